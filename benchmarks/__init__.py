@@ -1,0 +1,1 @@
+"""Times kmns beside other k-means libraries. See `python -m benchmarks --help`."""

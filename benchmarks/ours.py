@@ -1,0 +1,104 @@
+"""kmns's calls. Each function does its imports and set-up, then returns the part to time."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .task import Call, Outcome, Skip, Task
+
+PORT_LIMIT = 2_000_000  # terms a pass; digits has about half as many
+
+
+def outcome(result: Any, **figures: float) -> Outcome:
+    return Outcome(result.labels, result.n_iter, result.converged, figures=figures)
+
+
+def as136(task: Task) -> Call:
+    import kmns
+
+    return lambda _: outcome(kmns.as136(task.X, task.start))
+
+
+def port(task: Task) -> Call:
+    if task.X.size * task.k > PORT_LIMIT:
+        raise Skip("too large for pure Python")
+    reference = import_module("kmns.reference")
+    return lambda _: outcome(reference.as136(task.X, task.start))
+
+
+def kmeans(task: Task, **options: Any) -> Call:
+    import kmns
+
+    options |= {"k": task.k} if task.start is None else {"init": task.start}
+    return lambda seed: outcome(kmns.kmeans(task.X, weights=task.weights, rng=seed, **options))
+
+
+def estimator(task: Task) -> Call:
+    from kmns.sklearn import KMeans
+
+    return lambda seed: outcome(
+        KMeans(task.k, random_state=seed).fit(task.X, sample_weight=task.weights).result_
+    )
+
+
+def seeding(task: Task) -> Call:
+    from kmns._seeding import seed_centers
+
+    return lambda seed: Outcome(centers=seed_centers(task.X, task.k, rng=seed))
+
+
+def xmeans(task: Task, variance: str) -> Call:
+    import kmns
+
+    def call(seed: int) -> Outcome:
+        result = kmns.xmeans(task.X, variance=variance, rng=seed)
+        return outcome(result, k=len(result.centers))
+
+    return call
+
+
+def predict(task: Task, rows: int | None = None) -> Call:
+    import kmns
+
+    model, X = kmns.Model(task.start), task.X[:rows]
+    return lambda _: Outcome(model.predict(X))
+
+
+def transform(task: Task) -> Call:
+    import kmns
+
+    model = kmns.Model(task.start)
+    return lambda _: Outcome.of_distances(model.transform(task.X))
+
+
+def nearest(task: Task, n: int) -> Call:
+    import kmns
+
+    model = kmns.Model(task.start)
+    return lambda _: Outcome(model.nearest(task.X, min(n, task.k))[0][:, 0])
+
+
+def resident_megabytes(field: str) -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024 / 1e6
+
+
+def peak_memory(task: Task, **options: Any) -> Call:
+    """The rise in resident memory over a fit, which also sees what Fortran allocates."""
+    fit, peak_reset = kmeans(task, **options), Path("/proc/self/clear_refs")
+    if not peak_reset.exists():
+        raise Skip("needs Linux")
+    n, d = np.shape(task.X)
+
+    def call(seed: int) -> Outcome:
+        peak_reset.write_text("5")
+        before = resident_megabytes("VmRSS")
+        result = fit(seed)
+        result.figures["peak extra MB"] = resident_megabytes("VmHWM") - before
+        result.figures["MB allowed before terms in k"] = (4 * n * d + 96 * n) / 1e6
+        return result
+
+    return call
