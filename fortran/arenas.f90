@@ -1,0 +1,114 @@
+!> Carves work arrays out of the one buffer that Python allocates, so that Fortran never does.
+!> Laying arrays out in an arena that has no buffer measures the buffer that they need.
+module arenas
+    use, intrinsic :: iso_c_binding, only: c_f_pointer, c_intptr_t, c_loc, c_ptr
+    use kinds, only: dp, int8, int32, int64, sp
+    implicit none (type, external)
+    private
+    public :: arena_over, claim, take, bytes_needed
+
+    integer(c_intptr_t), parameter :: cache_line = 64
+
+    type, public :: arena
+        integer(c_intptr_t) :: next = 0
+    end type arena
+
+    !> Points an array at fresh memory with the given extents.
+    interface take
+        module procedure take_int32_1, take_int32_2, take_int64_1, take_sp_1, take_sp_2, &
+            take_dp_1, take_dp_2, take_dp_3
+    end interface take
+
+contains
+
+    function arena_over(buffer) result(memory)
+        integer(int8), intent(in), target, contiguous :: buffer(:)
+        type(arena) :: memory
+
+        memory%next = transfer(c_loc(buffer), memory%next)
+    end function arena_over
+
+    !> Size of a buffer that holds, at any alignment, what was claimed from an empty arena.
+    pure function bytes_needed(memory) result(bytes)
+        type(arena), intent(in) :: memory
+        integer(int64) :: bytes
+
+        bytes = memory%next + cache_line
+    end function bytes_needed
+
+    !> Address of fresh memory, on a cache line, for an array of elements of so many bits.
+    function claim(memory, bits, extents) result(address)
+        type(arena), intent(inout) :: memory
+        integer, intent(in) :: bits
+        integer(int64), intent(in) :: extents(:)
+        type(c_ptr) :: address
+
+        memory%next = memory%next + modulo(-memory%next, cache_line)
+        address = transfer(memory%next, address)
+        memory%next = memory%next + bits / 8 * product(extents)
+    end function claim
+
+    subroutine take_int32_1(memory, array, extents)
+        type(arena), intent(inout) :: memory
+        integer(int32), pointer, contiguous, intent(out) :: array(:)
+        integer(int64), intent(in) :: extents(1)
+
+        call c_f_pointer(claim(memory, storage_size(array), extents), array, extents)
+    end subroutine take_int32_1
+
+    subroutine take_int32_2(memory, array, extents)
+        type(arena), intent(inout) :: memory
+        integer(int32), pointer, contiguous, intent(out) :: array(:, :)
+        integer(int64), intent(in) :: extents(2)
+
+        call c_f_pointer(claim(memory, storage_size(array), extents), array, extents)
+    end subroutine take_int32_2
+
+    subroutine take_int64_1(memory, array, extents)
+        type(arena), intent(inout) :: memory
+        integer(int64), pointer, contiguous, intent(out) :: array(:)
+        integer(int64), intent(in) :: extents(1)
+
+        call c_f_pointer(claim(memory, storage_size(array), extents), array, extents)
+    end subroutine take_int64_1
+
+    subroutine take_sp_1(memory, array, extents)
+        type(arena), intent(inout) :: memory
+        real(sp), pointer, contiguous, intent(out) :: array(:)
+        integer(int64), intent(in) :: extents(1)
+
+        call c_f_pointer(claim(memory, storage_size(array), extents), array, extents)
+    end subroutine take_sp_1
+
+    subroutine take_sp_2(memory, array, extents)
+        type(arena), intent(inout) :: memory
+        real(sp), pointer, contiguous, intent(out) :: array(:, :)
+        integer(int64), intent(in) :: extents(2)
+
+        call c_f_pointer(claim(memory, storage_size(array), extents), array, extents)
+    end subroutine take_sp_2
+
+    subroutine take_dp_1(memory, array, extents)
+        type(arena), intent(inout) :: memory
+        real(dp), pointer, contiguous, intent(out) :: array(:)
+        integer(int64), intent(in) :: extents(1)
+
+        call c_f_pointer(claim(memory, storage_size(array), extents), array, extents)
+    end subroutine take_dp_1
+
+    subroutine take_dp_2(memory, array, extents)
+        type(arena), intent(inout) :: memory
+        real(dp), pointer, contiguous, intent(out) :: array(:, :)
+        integer(int64), intent(in) :: extents(2)
+
+        call c_f_pointer(claim(memory, storage_size(array), extents), array, extents)
+    end subroutine take_dp_2
+
+    subroutine take_dp_3(memory, array, extents)
+        type(arena), intent(inout) :: memory
+        real(dp), pointer, contiguous, intent(out) :: array(:, :, :)
+        integer(int64), intent(in) :: extents(3)
+
+        call c_f_pointer(claim(memory, storage_size(array), extents), array, extents)
+    end subroutine take_dp_3
+end module arenas

@@ -1,0 +1,125 @@
+!> The state of a run, which Lloyd and Hartigan-Wong share so that one can follow the other.
+module clusterings
+    use arenas, only: arena, take
+    use cycles, only: cycle_watch, lay_out_watch, start_watch
+    use drifts, only: drift, lay_out_drift, start_drift
+    use kinds, only: dp, int64, sp
+    use pacing, only: chunk_size
+    use rivals, only: lay_out_rivals, rival_bounds, start_rivals
+    use screens, only: lay_out_screen, screen, start_screen
+    use searches, only: lay_out_scratch, most_groups, search_scratch
+    use sums, only: cluster_sums, lay_out_sums
+    implicit none (type, external)
+    private
+    public :: lay_out_clustering, start_clustering, enter_phase
+
+    !> IFAULT, as in AS 136, and one more value for a call that should be repeated.
+    integer, parameter, public :: paused = -1, converged = 0, empty_cluster = 1, &
+        iteration_limit = 2, bad_cluster_count = 3
+
+    !> Where a run is, so that it can go on after a pause.
+    integer, parameter, public :: assigning = 1, summing_rows = 2, summing_moves = 3, &
+        lloyd_finished = 4, between_iterations = 5, optimal_transfer = 6, quick_transfer = 7
+
+    type, public :: clustering
+        integer :: clusters, threads, chunk
+        integer :: phase
+        integer(int64) :: cursor     !< Rows done in this phase
+        integer(int64) :: iteration  !< Iterations begun
+        integer(int64) :: moved      !< Rows moved in this iteration
+        integer :: held              !< Centres that rival bounds leave out; 0 before any exist
+        logical :: follows_sums      !< Whether centres are the means that `totals` gives
+
+        ! By cluster
+        real(dp), pointer, contiguous :: centers(:, :) => null(), weights(:) => null()
+        real(dp), pointer, contiguous :: residues(:, :) => null()  !< Exact mean less centre
+        integer(int64), pointer, contiguous :: members(:) => null()  !< Rows of positive weight
+        !> Lloyd: most that the cluster's rows can have lost of their lead over any rival.
+        real(sp), pointer, contiguous :: clock(:) => null()
+
+        ! By row
+        integer, pointer, contiguous :: labels(:) => null(), second(:) => null()
+        !> Banked bounds on the distances to the row's own centre and to its second choice.
+        real(sp), pointer, contiguous :: own_upper(:) => null()
+        real(sp), pointer, contiguous :: second_lower(:) => null(), second_upper(:) => null()
+        !> The row cannot move until a clock reaches this.
+        real(sp), pointer, contiguous :: expiry(:) => null()
+
+        !> Lloyd: each chunk logs, from its own first row on, who moved and where from.
+        integer, pointer, contiguous :: mover(:) => null(), moved_from(:) => null()
+        integer, pointer, contiguous :: moves_in_chunk(:) => null()
+
+        type(cluster_sums) :: totals
+        type(screen) :: view
+        type(drift) :: motion
+        type(rival_bounds) :: rivals
+        type(search_scratch) :: scratch
+        type(cycle_watch) :: watch
+    end type clustering
+
+contains
+
+    subroutine lay_out_clustering(self, memory, rows, columns, clusters, most_slots, threads)
+        type(clustering), intent(out) :: self
+        type(arena), intent(inout) :: memory
+        integer(int64), intent(in) :: rows
+        integer, intent(in) :: columns, clusters, threads
+        integer, intent(in) :: most_slots  !< Rival bounds that a row may keep; at least 8
+
+        integer(int64) :: by_cluster(1), by_column_and_cluster(2)
+
+        self%clusters = clusters
+        self%threads = threads
+        self%chunk = chunk_size(rows, columns, clusters, threads)
+        by_cluster = clusters
+        by_column_and_cluster = [columns, clusters]
+        call take(memory, self%centers, by_column_and_cluster)
+        call take(memory, self%residues, by_column_and_cluster)
+        call take(memory, self%weights, by_cluster)
+        call take(memory, self%members, by_cluster)
+        call take(memory, self%clock, by_cluster)
+        call take(memory, self%labels, [rows])
+        call take(memory, self%second, [rows])
+        call take(memory, self%own_upper, [rows])
+        call take(memory, self%second_lower, [rows])
+        call take(memory, self%second_upper, [rows])
+        call take(memory, self%expiry, [rows + 32])  ! Read in whole words
+        call take(memory, self%mover, [rows])
+        call take(memory, self%moved_from, [rows])
+        call take(memory, self%moves_in_chunk, [rows / self%chunk + 1])
+        call lay_out_sums(self%totals, memory, columns, clusters)
+        call lay_out_screen(self%view, memory, columns, clusters, &
+            min(most_groups, most_slots / 8 * 8))
+        call lay_out_drift(self%motion, memory, columns, clusters)
+        call lay_out_rivals(self%rivals, memory, self%view, rows, most_slots / 8 * 8)
+        call lay_out_scratch(self%scratch, memory, self%view, threads)
+        call lay_out_watch(self%watch, memory, columns, clusters, self%mover, self%moved_from)
+    end subroutine lay_out_clustering
+
+    subroutine start_clustering(self, centers, reach)
+        type(clustering), intent(inout) :: self
+        real(dp), intent(in), contiguous :: centers(:, :)
+        real(dp), intent(in) :: reach  !< Greatest distance from the first row to another
+
+        self%centers = centers
+        self%weights = 0
+        self%clock = 0
+        self%iteration = 0
+        self%moved = 0
+        self%held = 0
+        self%follows_sums = .false.
+        call start_screen(self%view, centers, reach)
+        call start_drift(self%motion, centers, self%view%scale)
+        call start_rivals(self%rivals, self%view)
+        call start_watch(self%watch)
+        call enter_phase(self, assigning)
+    end subroutine start_clustering
+
+    subroutine enter_phase(self, phase)
+        type(clustering), intent(inout) :: self
+        integer, intent(in) :: phase
+
+        self%phase = phase
+        self%cursor = 0
+    end subroutine enter_phase
+end module clusterings

@@ -1,0 +1,162 @@
+!> Lower bounds on each row's distances to its rivals: all centres but the one or two it holds.
+!>
+!> A row has one bound for each slot. A slot is a group of nearby centres (Yinyang k-means, Ding
+!> et al. 2015) or, when rows are so long that it costs little, a single centre (Elkan 2003).
+module rivals
+    use arenas, only: arena, take
+    use drifts, only: advanced, bank_lower, drift, far_away
+    use kinds, only: int32, int64, lanes, sp
+    use screens, only: screen, stage_center
+    implicit none (type, external)
+    private
+    public :: lay_out_rivals, start_rivals, follow_centers
+    public :: nearest_rival, rivals_within, rival_bound, release_center, restore_center
+
+    !> Slots that rivals_within examines at a time.
+    integer, parameter, public :: word = bit_size(0_int32)
+
+    type, public :: rival_bounds
+        integer :: slots = 0            !< With padding; 0 if no bounds are kept
+        integer :: slots_per_group = 1  !< 1, or lanes if every centre has a slot
+        real(sp), pointer, contiguous :: lower(:, :) => null()  !< Banked, by slot and row
+        real(sp), pointer, contiguous :: travel(:) => null()    !< By slot
+        !> By slot: half the greatest lightness (see type screen) of its clusters.
+        real(sp), pointer, contiguous :: discount(:) => null()
+        integer, pointer, contiguous :: slot_of(:) => null()
+        real(sp), pointer, contiguous :: followed(:) => null()  !< Each centre's travel, as last seen
+        real(sp), pointer, contiguous :: steps(:) => null()     !< Scratch, by slot
+    end type rival_bounds
+
+contains
+
+    subroutine lay_out_rivals(self, memory, view, rows, most_slots)
+        type(rival_bounds), intent(out) :: self
+        type(arena), intent(inout) :: memory
+        type(screen), intent(in) :: view
+        integer(int64), intent(in) :: rows
+        integer, intent(in) :: most_slots  !< A multiple of 8
+
+        if (view%places <= min(most_slots, view%columns) .and. view%span == lanes) then
+            self%slots_per_group = lanes
+        end if
+        self%slots = view%groups * self%slots_per_group
+        if (self%slots > 2) self%slots = 8 * ((self%slots + 7) / 8)
+        call take(memory, self%lower, [integer(int64) :: self%slots, rows])
+        call take(memory, self%travel, [integer(int64) :: self%slots])
+        call take(memory, self%discount, [integer(int64) :: self%slots])
+        call take(memory, self%steps, [integer(int64) :: self%slots])
+        call take(memory, self%slot_of, [integer(int64) :: view%centers])
+        call take(memory, self%followed, [integer(int64) :: view%centers])
+    end subroutine lay_out_rivals
+
+    !> Leaves the bounds themselves to the first search of each row.
+    subroutine start_rivals(self, view)
+        type(rival_bounds), intent(inout) :: self
+        type(screen), intent(in) :: view
+
+        self%slot_of = (view%place_of - 1) / (view%span / self%slots_per_group) + 1
+        self%travel = 0
+        self%discount = 0
+        self%followed = 0
+    end subroutine start_rivals
+
+    !> Brings the screen and the slots' travel up to date with the anchors.
+    subroutine follow_centers(self, view, motion)
+        type(rival_bounds), intent(inout) :: self
+        type(screen), intent(inout) :: view
+        type(drift), intent(in) :: motion
+
+        integer :: center
+
+        self%steps = 0
+        do center = 1, view%centers
+            if (motion%travel(center) == self%followed(center)) cycle
+            associate (step => self%steps(self%slot_of(center)))
+                step = max(step, motion%travel(center) - self%followed(center))
+            end associate
+            self%followed(center) = motion%travel(center)
+            call stage_center(view, center, motion%anchors(:, center))
+        end do
+        self%travel = advanced(self%travel, self%steps)
+    end subroutine follow_centers
+
+    !> A slot's bound. Given a row's weight, as a share of the heaviest, it bounds the square root
+    !> of the cost of joining instead, since 1 / sqrt(1 + p) >= 1 - p / 2.
+    elemental function discounted(banked, travel, discount, weight) result(distance)
+        real(sp), intent(in) :: banked, travel, discount, weight
+        real(sp) :: distance
+
+        distance = (banked - travel) * max(0.0_sp, 1 - weight * discount)
+    end function discounted
+
+    !> The least of a row's bounds. Weight 0 gives plain distances.
+    pure function nearest_rival(self, row, weight) result(distance)
+        type(rival_bounds), intent(in) :: self
+        integer(int64), intent(in) :: row
+        real(sp), intent(in) :: weight
+        real(sp) :: distance
+
+        integer :: slot
+
+        distance = far_away
+        do slot = 1, self%slots
+            distance = min(distance, discounted(self%lower(slot, row), self%travel(slot), &
+                self%discount(slot), weight))
+        end do
+    end function nearest_rival
+
+    !> Flags, in the bits of `within`, which of the word of slots after `skipped` may hold a rival
+    !> within the radius, and lowers `beyond` to the least bound of the others.
+    pure subroutine rivals_within(self, row, weight, radius, skipped, within, beyond)
+        type(rival_bounds), intent(in) :: self
+        integer(int64), intent(in) :: row
+        real(sp), intent(in) :: weight, radius
+        integer, intent(in) :: skipped
+        integer(int32), intent(out) :: within
+        real(sp), intent(inout) :: beyond
+
+        integer :: slot
+        integer(int32), parameter :: bit(word) = [(shiftl(1_int32, slot - 1), slot=1, word)]
+        real(sp) :: distance
+
+        within = 0
+        do slot = 1, min(word, self%slots - skipped)
+            distance = discounted(self%lower(skipped + slot, row), self%travel(skipped + slot), &
+                self%discount(skipped + slot), weight)
+            within = ior(within, iand(bit(slot), merge(-1, 0, distance <= radius)))
+            beyond = min(beyond, distance + merge(far_away, 0.0_sp, distance <= radius))
+        end do
+    end subroutine rivals_within
+
+    !> Lower bound on the distance from a row to a rival's anchor.
+    pure function rival_bound(self, row, center) result(distance)
+        type(rival_bounds), intent(in) :: self
+        integer(int64), intent(in) :: row
+        integer, intent(in) :: center
+        real(sp) :: distance
+
+        distance = self%lower(self%slot_of(center), row) - self%travel(self%slot_of(center))
+    end function rival_bound
+
+    !> Stops counting a centre that the row now holds; no rival left is nearer than `others`.
+    subroutine release_center(self, row, center, others)
+        type(rival_bounds), intent(in) :: self
+        integer(int64), intent(in) :: row
+        integer, intent(in) :: center
+        real(sp), intent(in) :: others
+
+        associate (slot => self%slot_of(center))
+            self%lower(slot, row) = bank_lower(merge(others, far_away, self%slots_per_group == 1), &
+                self%travel(slot))
+        end associate
+    end subroutine release_center
+
+    !> Counts a centre as a rival again, at an unknown distance.
+    subroutine restore_center(self, row, center)
+        type(rival_bounds), intent(in) :: self
+        integer(int64), intent(in) :: row
+        integer, intent(in) :: center
+
+        self%lower(self%slot_of(center), row) = 0
+    end subroutine restore_center
+end module rivals

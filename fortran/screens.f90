@@ -1,0 +1,259 @@
+!> The centres as the float32 kernel sees them, and how far that view can be from the truth.
+!>
+!> A point p is screened as float32((p - shift) * scale). The shift keeps a common offset from
+!> using up the digits, and the scale, a power of two, keeps squares in range. All float32
+!> distances and bounds in kmns are in these units.
+module screens
+    use arenas, only: arena, take
+    use datasets, only: dataset, scale_of
+    use grouping, only: order_by_proximity
+    use kinds, only: dp, int32, int64, lanes, sp
+    implicit none (type, external)
+    private
+    public :: lay_out_screen, start_screen, stage_center, stage_row, stage_panel_of_rows
+    public :: key_of, square_in, center_in, at_least, at_most, group_of
+
+    !> The key of no centre at all.
+    integer(int32), parameter, public :: no_key = huge(0_int32)
+    !> Squares are capped here, so that padding, overflow and NaN all read as equally far.
+    real(sp), parameter :: largest_square = 2.0_sp**120
+    real(sp), parameter :: unit_roundoff = epsilon(1.0_sp) / 2
+    !> Covers underflow. The data's reach is scaled to about 2**20.
+    real(sp), parameter :: smallest_blur = 2.0_sp**(-30)
+
+    type, public :: screen
+        integer :: columns, centers
+        integer :: places        !< Centres, padded to whole panels
+        integer :: span, groups  !< Places in a group, a multiple of lanes; number of groups
+        !> With few columns, picking the nearest costs more than the distances, and is cheaper
+        !> with rows in the lanes. With many, it is turning rows into panels that costs.
+        logical :: rows_in_lanes
+        real(dp) :: scale
+        real(sp) :: shrink, stretch  !< Factors that cover the relative error of a distance
+        integer(int32) :: place_mask
+        real(dp), pointer, contiguous :: offset(:) => null()  !< shift * scale
+        integer, pointer, contiguous :: center_at(:) => null(), place_of(:) => null()
+        !> One column for each place if rows are in the lanes; else one for each panel.
+        real(sp), pointer, contiguous :: staged(:, :) => null()
+        !> For Hartigan-Wong: heaviest row weight / cluster weight, by place.
+        real(sp), pointer, contiguous :: lightness(:) => null()
+        real(dp), pointer, contiguous :: heights(:) => null()
+    end type screen
+
+contains
+
+    subroutine lay_out_screen(self, memory, columns, centers, most_groups, rows_in_lanes)
+        type(screen), intent(out) :: self
+        type(arena), intent(inout) :: memory
+        integer, intent(in) :: columns, centers, most_groups
+        logical, intent(in), optional :: rows_in_lanes  !< By default, whichever is faster
+
+        integer :: panels
+
+        panels = (centers + lanes - 1) / lanes
+        self%columns = columns
+        self%centers = centers
+        self%places = panels * lanes
+        self%span = lanes * ((panels + most_groups - 1) / most_groups)
+        self%groups = (self%places + self%span - 1) / self%span
+        self%rows_in_lanes = columns <= 8 * (self%span / lanes)
+        if (present(rows_in_lanes)) self%rows_in_lanes = rows_in_lanes
+        if (self%rows_in_lanes) then
+            call take(memory, self%staged, [integer(int64) :: columns, self%places])
+        else
+            call take(memory, self%staged, [integer(int64) :: lanes * int(columns, int64), panels])
+        end if
+        call take(memory, self%offset, [integer(int64) :: columns])
+        call take(memory, self%center_at, [integer(int64) :: self%places])
+        call take(memory, self%place_of, [integer(int64) :: centers])
+        call take(memory, self%lightness, [integer(int64) :: self%places])
+        call take(memory, self%heights, [integer(int64) :: centers])
+    end subroutine lay_out_screen
+
+    !> Chooses the groups, shift and scale, and stages every centre.
+    subroutine start_screen(self, centers, reach)
+        type(screen), intent(inout) :: self
+        real(dp), intent(in) :: centers(self%columns, self%centers)
+        real(dp), intent(in) :: reach  !< How far apart rows are; 0 if unknown
+
+        real(dp) :: widest
+        integer :: place, center, place_bits
+
+        do place = 1, self%places
+            self%center_at(place) = min(place, self%centers)
+        end do
+        call order_by_proximity(centers, self%span, self%center_at(:self%centers), self%heights, &
+            self%offset)
+        do place = 1, self%centers
+            self%place_of(self%center_at(place)) = place
+        end do
+
+        ! A median, so that one outlying centre cannot blur all the others.
+        associate (a => centers(:, 1), b => centers(:, (self%centers + 1) / 2), &
+                c => centers(:, self%centers))
+            self%offset = max(min(a, b), min(max(a, b), c))
+        end associate
+        widest = reach
+        do center = 1, self%centers
+            widest = max(widest, widest_gap(centers(:, center), self%offset))
+        end do
+        self%scale = scale(1.0_dp, 20 - max(exponent(widest), -480))
+        self%offset = self%offset * self%scale
+
+        place_bits = bit_size(place_bits) - leadz(self%places - 1)
+        self%place_mask = maskr(place_bits, int32)
+        self%shrink = max(0.0_sp, 1 - (self%columns + 16) * unit_roundoff)
+        self%stretch = (2 - self%shrink) * (1 + self%place_mask * unit_roundoff)
+        if (place_bits >= digits(1.0_sp)) self%shrink = 0
+
+        self%lightness = 0
+        if (self%rows_in_lanes) then
+            self%staged(:, self%centers + 1:) = huge(1.0_sp)
+        else
+            self%staged(:, self%places / lanes) = huge(1.0_sp)
+        end if
+        do center = 1, self%centers
+            call stage_center(self, center, centers(:, center))
+        end do
+    end subroutine start_screen
+
+    pure function widest_gap(one, other) result(widest)
+        real(dp), intent(in), contiguous :: one(:), other(:)
+        real(dp) :: widest
+
+        integer :: column
+
+        widest = 0
+        do column = 1, size(one)
+            widest = max(widest, abs(one(column) - other(column)))
+        end do
+    end function widest_gap
+
+    subroutine stage_center(self, center, position)
+        type(screen), intent(in) :: self
+        integer, intent(in) :: center
+        real(dp), intent(in) :: position(self%columns)
+
+        associate (place => self%place_of(center) - 1)
+            if (self%rows_in_lanes) then
+                call convert(self%staged(:, place + 1))
+            else
+                call convert(self%staged(mod(place, lanes) + 1::lanes, place / lanes + 1))
+            end if
+        end associate
+    contains
+        subroutine convert(point)
+            real(sp), intent(out) :: point(:)
+
+            point = real(position * self%scale - self%offset, sp)
+        end subroutine convert
+    end subroutine stage_center
+
+    !> Converts one row. Its blur bounds the absolute error of its screened distances.
+    pure subroutine stage_row(self, data, row, point, blur)
+        type(screen), intent(in) :: self
+        type(dataset), intent(in) :: data
+        integer(int64), intent(in) :: row
+        real(sp), intent(out) :: point(self%columns), blur
+
+        real(dp) :: gain
+        real(sp) :: square
+        integer :: column
+
+        gain = scale_of(data, row) * self%scale
+        square = 0
+        !$omp simd reduction(+:square)
+        do column = 1, self%columns
+            point(column) = real(data%x(column, row) * gain - self%offset(column), sp)
+            square = square + point(column)**2
+        end do
+        blur = blur_at(square)
+    end subroutine stage_row
+
+    !> Converts one row into each lane of a panel.
+    pure subroutine stage_panel_of_rows(self, data, rows, panel, blur)
+        type(screen), intent(in) :: self
+        type(dataset), intent(in) :: data
+        integer(int64), intent(in) :: rows(lanes)
+        real(sp), intent(out) :: panel(lanes, self%columns), blur(lanes)
+
+        real(dp) :: gain(lanes)
+        real(sp) :: square(lanes)
+        integer :: column, lane
+
+        gain = self%scale
+        if (data%spherical) gain = gain * data%scales(rows)
+        square = 0
+        do column = 1, self%columns
+            !$omp simd
+            do lane = 1, lanes
+                panel(lane, column) = real(data%x(column, rows(lane)) * gain(lane) &
+                    - self%offset(column), sp)
+                square(lane) = square(lane) + panel(lane, column)**2
+            end do
+        end do
+        blur = blur_at(square)
+    end subroutine stage_panel_of_rows
+
+    !> Rounding moves a row by at most u |row|, and a centre by u (|row| + distance), whose
+    !> second term is left to shrink and stretch.
+    elemental function blur_at(squared_norm) result(blur)
+        real(sp), intent(in) :: squared_norm
+        real(sp) :: blur
+
+        blur = 3 * unit_roundoff * sqrt(squared_norm) + smallest_blur
+    end function blur_at
+
+    !> A square's bits with its centre's place, from 0, in the lowest ones. Keys order as the
+    !> squares do, and integer min and max vectorise where a search for a location does not.
+    elemental function key_of(square, place, place_mask) result(key)
+        real(sp), intent(in) :: square
+        integer, intent(in) :: place
+        integer(int32), intent(in) :: place_mask
+        integer(int32) :: key
+
+        key = ior(iand(transfer(square, key), no_key - place_mask), place)
+    end function key_of
+
+    elemental function square_in(self, key) result(square)
+        type(screen), intent(in) :: self
+        integer(int32), intent(in) :: key
+        real(sp) :: square
+
+        square = transfer(iand(min(key, transfer(largest_square, key)), not(self%place_mask)), square)
+    end function square_in
+
+    elemental function center_in(self, key) result(center)
+        type(screen), intent(in) :: self
+        integer(int32), intent(in) :: key
+        integer :: center
+
+        center = self%center_at(min(iand(key, self%place_mask) + 1, self%places))
+    end function center_in
+
+    elemental function group_of(self, center) result(group)
+        type(screen), intent(in) :: self
+        integer, intent(in) :: center
+        integer :: group
+
+        group = (self%place_of(center) - 1) / self%span + 1
+    end function group_of
+
+    !> A distance that the true one is not below.
+    elemental function at_least(self, square, blur) result(distance)
+        type(screen), intent(in) :: self
+        real(sp), intent(in) :: square, blur
+        real(sp) :: distance
+
+        distance = max(0.0_sp, sqrt(min(square, largest_square)) * self%shrink - blur)
+    end function at_least
+
+    !> A distance that the true one is not above.
+    elemental function at_most(self, square, blur) result(distance)
+        type(screen), intent(in) :: self
+        real(sp), intent(in) :: square, blur
+        real(sp) :: distance
+
+        distance = (sqrt(square) + blur) * self%stretch
+    end function at_most
+end module screens

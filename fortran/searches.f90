@@ -1,0 +1,355 @@
+!> Screens a batch of rows against the groups of centres that their bounds cannot rule out.
+module searches
+    use arenas, only: arena, take
+    use datasets, only: dataset
+    use drifts, only: bank_lower, far_away
+    use kinds, only: int32, int64, lanes, sp, tile_points
+    use omp_lib, only: omp_get_thread_num
+    use ranking, only: apply_joining_factors, merge_ranks, most_ranks, rank_each_lane, &
+        rank_each_point
+    use rivals, only: rival_bounds, rivals_within, word
+    use screens, only: at_least, at_most, center_in, no_key, screen, square_in, &
+        stage_panel_of_rows, stage_row
+    use tiles, only: square_tiles
+    implicit none (type, external)
+    private
+    public :: lay_out_scratch, open_batch, search
+
+    integer, parameter, public :: most_groups = 256
+    integer, parameter :: most_rows = 256
+    integer :: index_
+    integer, parameter :: in_order(most_rows) = [(index_, index_=1, most_rows)]
+
+    !> Memory for one batch on each thread.
+    type, public :: search_scratch
+        integer :: capacity  !< Rows in a batch: few enough to stay in cache
+        real(sp), pointer, contiguous :: points(:, :) => null()
+        integer, pointer, contiguous :: queues(:, :) => null()
+        integer, pointer, contiguous :: candidates(:, :) => null()  !< A list of centres each
+    end type search_scratch
+
+    type, public :: batch
+        ! What the caller fills in
+        integer :: count
+        integer(int64) :: row(most_rows)
+        integer :: held(most_rows, 2)  !< The centres that the row's bounds leave out
+        real(sp) :: weight(most_rows)  !< Share of the heaviest, to rank by cost of joining; else 0
+        ! What search finds
+        integer :: center(most_rows, 2)            !< The best and second best
+        real(sp) :: lower(most_rows, most_ranks)   !< No centre of this rank or after is nearer
+        real(sp) :: upper(most_rows, 2)            !< The centre of this rank is no further
+        real(sp) :: runner_up(most_rows)           !< Like the last `lower`, for the groups screened
+        ! Working state
+        integer(int32) :: key(most_rows, most_ranks)
+        real(sp) :: blur(most_rows), unscreened(most_rows)
+        integer :: capacity, depth
+        logical :: joining
+        real(sp), pointer, contiguous :: points(:, :)
+        integer, pointer, contiguous :: queues(:, :), candidates(:)
+    end type batch
+
+contains
+
+    subroutine lay_out_scratch(self, memory, view, threads)
+        type(search_scratch), intent(out) :: self
+        type(arena), intent(inout) :: memory
+        type(screen), intent(in) :: view
+        integer, intent(in) :: threads
+
+        integer(int64) :: staged
+
+        self%capacity = lanes * max(1, min(most_rows, 2**16 / view%columns * 2) / lanes)
+        staged = merge(lanes, self%capacity, view%rows_in_lanes)
+        call take(memory, self%points, [integer(int64) :: view%columns, staged * threads])
+        call take(memory, self%queues, [integer(int64) :: self%capacity, view%groups * threads])
+        call take(memory, self%candidates, [integer(int64) :: view%places, threads])
+    end subroutine lay_out_scratch
+
+    !> An empty batch in the calling thread's share of the scratch.
+    subroutine open_batch(self, scratch)
+        type(batch), intent(out) :: self
+        type(search_scratch), intent(in) :: scratch
+
+        integer :: thread, staged, groups
+
+        thread = omp_get_thread_num()
+        staged = size(scratch%points, 2) / size(scratch%candidates, 2)
+        groups = size(scratch%queues, 2) / size(scratch%candidates, 2)
+        self%count = 0
+        self%capacity = scratch%capacity
+        self%points => scratch%points(:, thread * staged + 1:(thread + 1) * staged)
+        self%queues => scratch%queues(:, thread * groups + 1:(thread + 1) * groups)
+        self%candidates => scratch%candidates(:, thread + 1)
+    end subroutine open_batch
+
+    !> Finds each row's `wanted` best centres, and renews its bounds on the groups that it screens.
+    !> Those bounds then cover every centre; the caller releases the ones that the row comes to hold.
+    subroutine search(self, data, view, bounds, held, wanted, joining)
+        type(batch), intent(inout) :: self
+        type(dataset), intent(in) :: data
+        type(screen), intent(in) :: view
+        type(rival_bounds), intent(in) :: bounds
+        integer, intent(in) :: held     !< Columns of self%held in use; 0 if rows have no bounds yet
+        integer, intent(in) :: wanted   !< 1 or 2
+        logical, intent(in) :: joining  !< Rank by the square root of the cost of joining
+
+        integer :: queued(most_groups), group, member
+
+        self%depth = wanted + 1
+        self%joining = joining
+        self%key(:self%count, :) = no_key
+        self%unscreened(:self%count) = far_away
+        if (.not. view%rows_in_lanes) then
+            do member = 1, self%count
+                call stage_row(view, data, self%row(member), self%points(:, member), &
+                    self%blur(member))
+            end do
+        end if
+
+        if (held == 0) then
+            do member = 1, merge(self%count, 0, bounds%slots > 0)
+                bounds%lower(:, self%row(member)) = far_away
+            end do
+            do group = 1, view%groups
+                self%queues(:self%count, 1) = in_order(:self%count)
+                call screen_group(self, data, view, bounds, group, self%count, self%queues(:, 1))
+            end do
+        else
+            ! The held centres' groups come first, since they shrink the radius the most.
+            call queue_held_groups(self, view, bounds, held, queued)
+            call screen_queues()
+            if (view%groups > 1) then
+                call queue_rival_groups(self, view, bounds, held, queued)
+                call screen_queues()
+            end if
+        end if
+        call read_keys(self, view)
+    contains
+        subroutine screen_queues()
+            do group = 1, view%groups
+                if (queued(group) == 0) cycle
+                call screen_group(self, data, view, bounds, group, queued(group), &
+                    self%queues(:, group))
+            end do
+        end subroutine screen_queues
+    end subroutine search
+
+    pure function group_in(bounds, slot) result(group)
+        type(rival_bounds), intent(in) :: bounds
+        integer, intent(in) :: slot
+        integer :: group
+
+        group = shiftr(slot - 1, trailz(bounds%slots_per_group)) + 1
+    end function group_in
+
+    subroutine queue_held_groups(self, view, bounds, held, queued)
+        type(batch), intent(inout) :: self
+        type(screen), intent(in) :: view
+        type(rival_bounds), intent(in) :: bounds
+        integer, intent(in) :: held
+        integer, intent(out) :: queued(view%groups)
+
+        integer :: member, own, other
+
+        queued = 0
+        do member = 1, self%count
+            own = group_in(bounds, bounds%slot_of(self%held(member, 1)))
+            other = group_in(bounds, bounds%slot_of(self%held(member, held)))
+            self%queues(queued(other) + 1, other) = member
+            queued(other) = queued(other) + merge(1, 0, other /= own)
+            self%queues(queued(own) + 1, own) = member
+            queued(own) = queued(own) + 1
+        end do
+    end subroutine queue_held_groups
+
+    subroutine queue_rival_groups(self, view, bounds, held, queued)
+        type(batch), intent(inout) :: self
+        type(screen), intent(in) :: view
+        type(rival_bounds), intent(in) :: bounds
+        integer, intent(in) :: held
+        integer, intent(out) :: queued(view%groups)
+
+        real(sp) :: radius(most_rows)
+        integer(int32) :: within
+        integer :: member, skipped, group, own, other
+
+        queued = 0
+        do member = 1, self%count
+            radius(member) = at_most(view, square_in(view, self%key(member, self%depth - 1)), &
+                self%blur(member))
+        end do
+        do member = 1, self%count
+            own = group_in(bounds, bounds%slot_of(self%held(member, 1)))
+            other = group_in(bounds, bounds%slot_of(self%held(member, held)))
+            do skipped = 0, bounds%slots - 1, word
+                call rivals_within(bounds, self%row(member), self%weight(member), radius(member), &
+                    skipped, within, self%unscreened(member))
+                within = iand(within, not(ior(bits_of(own), bits_of(other))))
+                do while (within /= 0)
+                    group = group_in(bounds, skipped + trailz(within) + 1)
+                    if (group > view%groups) exit
+                    within = iand(within, not(bits_of(group)))
+                    queued(group) = queued(group) + 1
+                    self%queues(queued(group), group) = member
+                end do
+            end do
+        end do
+    contains
+        !> The bits of the present word that stand for a group's slots.
+        pure function bits_of(group) result(bits)
+            integer, intent(in) :: group
+            integer(int32) :: bits
+
+            associate (first => (group - 1) * bounds%slots_per_group - skipped)
+                bits = merge(shiftl(maskr(bounds%slots_per_group), iand(first, word - 1)), 0, &
+                    iand(first, -word) == 0)
+            end associate
+        end function bits_of
+    end subroutine queue_rival_groups
+
+    !> Screens the queued rows against one group, and renews their bounds on it.
+    subroutine screen_group(self, data, view, bounds, group, count, queue)
+        type(batch), intent(inout) :: self
+        type(dataset), intent(in) :: data
+        type(screen), intent(in) :: view
+        type(rival_bounds), intent(in) :: bounds
+        integer, intent(in) :: group, count
+        integer, intent(inout) :: queue(self%capacity)
+
+        integer(int32) :: least(most_rows)
+        real(sp) :: blur(most_rows), banked(most_rows)
+        integer :: entry, first_place, last_place
+
+        queue(count + 1:lanes * ((count + lanes - 1) / lanes)) = queue(count)
+        first_place = (group - 1) * view%span + 1
+        last_place = min(group * view%span, view%centers)
+        if (view%rows_in_lanes) then
+            call screen_rows_in_lanes(self, data, view, first_place, last_place, count, queue, &
+                least, blur)
+        else
+            call screen_centers_in_lanes(self, view, bounds, first_place, last_place, count, &
+                queue, least, blur)
+        end if
+        if (bounds%slots == 0 .or. bounds%slots_per_group > 1) return
+        do entry = 1, count
+            banked(entry) = bank_lower(at_least(view, square_in(view, least(entry)), blur(entry)), &
+                bounds%travel(group))
+        end do
+        do entry = 1, count
+            bounds%lower(group, self%row(queue(entry))) = banked(entry)
+        end do
+    end subroutine screen_group
+
+    subroutine screen_rows_in_lanes(self, data, view, first_place, last_place, count, queue, &
+            least, blur)
+        type(batch), intent(inout) :: self
+        type(dataset), intent(in) :: data
+        type(screen), intent(in) :: view
+        integer, intent(in) :: first_place, last_place, count, queue(self%capacity)
+        integer(int32), intent(out) :: least(most_rows)  !< Each entry's smallest key here
+        real(sp), intent(out) :: blur(most_rows)
+
+        integer, parameter :: stride = 64
+        integer(int32) :: second(most_rows), third(most_rows)
+        integer(int64) :: rows(lanes)
+        real(sp) :: squares(lanes, stride), weights(lanes)
+        integer :: first, last, place, places, entry
+
+        do first = 1, count, lanes
+            last = first + lanes - 1
+            rows = self%row(queue(first:last))
+            call stage_panel_of_rows(view, data, rows, self%points, blur(first:last))
+            if (self%joining) weights = self%weight(queue(first:last))
+            least(first:last) = no_key
+            second(first:last) = no_key
+            third(first:last) = no_key
+            do place = first_place, last_place, stride
+                places = min(stride, last_place - place + 1)
+                call square_tiles(view%columns, self%points, view%staged(:, place:), &
+                    whole_tiles(places), in_order, squares)
+                if (self%joining) then
+                    call apply_joining_factors(places, squares, weights, view%lightness(place:))
+                end if
+                call rank_each_lane(places, squares, place - 1, view%place_mask, &
+                    least(first:last), second(first:last), third(first:last))
+            end do
+        end do
+        do entry = 1, count
+            associate (member => queue(entry))
+                self%blur(member) = blur(entry)
+                call merge_ranks(self%key(member, 1), self%key(member, 2), self%key(member, 3), &
+                    least(entry), second(entry), third(entry))
+            end associate
+        end do
+    end subroutine screen_rows_in_lanes
+
+    subroutine screen_centers_in_lanes(self, view, bounds, first_place, last_place, count, queue, &
+            least, blur)
+        type(batch), intent(inout) :: self
+        type(screen), intent(in) :: view
+        type(rival_bounds), intent(in) :: bounds
+        integer, intent(in) :: first_place, last_place, count, queue(self%capacity)
+        integer(int32), intent(out) :: least(most_rows)  !< Each entry's smallest key here
+        real(sp), intent(out) :: blur(most_rows)
+
+        integer(int32) :: keys(most_ranks, most_rows)
+        real(sp) :: squares(lanes, most_rows), weights(most_rows)
+        integer :: place, entry, lane
+
+        least(:count) = no_key
+        blur(:count) = self%blur(queue(:count))
+        if (self%joining) weights(:count) = self%weight(queue(:count))
+        do place = first_place, last_place, lanes
+            call square_tiles(view%columns, view%staged(:, place / lanes + 1), self%points, &
+                whole_tiles(count), queue, squares)
+            do entry = 1, merge(count, 0, bounds%slots_per_group > 1)
+                !$omp simd
+                do lane = 0, lanes - 1
+                    bounds%lower(place + lane, self%row(queue(entry))) = bank_lower( &
+                        at_least(view, squares(lane + 1, entry), blur(entry)), &
+                        bounds%travel(place + lane))
+                end do
+            end do
+            if (self%joining) then
+                call apply_joining_factors(count, squares, view%lightness(place:), weights)
+            end if
+            call rank_each_point(count, squares, place - 1, view%place_mask, self%depth, keys)
+            do entry = 1, count
+                associate (member => queue(entry))
+                    least(entry) = min(least(entry), keys(1, entry))
+                    call merge_ranks(self%key(member, 1), self%key(member, 2), &
+                        self%key(member, 3), keys(1, entry), keys(2, entry), keys(3, entry))
+                end associate
+            end do
+        end do
+    end subroutine screen_centers_in_lanes
+
+    pure function whole_tiles(count) result(padded)
+        integer, intent(in) :: count
+        integer :: padded
+
+        padded = tile_points * ((count + tile_points - 1) / tile_points)
+    end function whole_tiles
+
+    subroutine read_keys(self, view)
+        type(batch), intent(inout) :: self
+        type(screen), intent(in) :: view
+
+        integer :: rank, member
+
+        do rank = 1, self%depth - 1
+            do member = 1, self%count
+                associate (square => square_in(view, self%key(member, rank)))
+                    self%lower(member, rank) = at_least(view, square, self%blur(member))
+                    self%upper(member, rank) = at_most(view, square, self%blur(member))
+                end associate
+            end do
+            self%center(:self%count, rank) = center_in(view, self%key(:self%count, rank))
+        end do
+        do member = 1, self%count
+            self%runner_up(member) = at_least(view, square_in(view, self%key(member, self%depth)), &
+                self%blur(member))
+            self%lower(member, self%depth) = min(self%runner_up(member), self%unscreened(member))
+        end do
+    end subroutine read_keys
+end module searches

@@ -1,0 +1,147 @@
+!> Each cluster's weighted sum of rows, kept as an unevaluated sum of two float64 numbers.
+!>
+!> With twice the digits, rows can come and go for ever without drift, a mean is rounded once
+!> however many rows it has, and equal rows have themselves as their mean.
+module sums
+    use arenas, only: arena, take
+    use datasets, only: dataset, scale_of, weight_of
+    use kinds, only: dp, int64
+    implicit none (type, external)
+    private
+    public :: lay_out_sums, clear_sums, add_row, take_mean, take_plain_mean, members_in
+
+    integer, parameter :: high = 1, low = 2
+
+    type, public :: cluster_sums
+        integer :: columns
+        !> By column, part and cluster. Two more columns hold the weight and the number of rows
+        !> that have any, so that threads on different clusters write to different memory.
+        !> That number's low part records the largest low part so far, whose errors stay in a sum.
+        real(dp), pointer, contiguous :: totals(:, :, :) => null()
+    end type cluster_sums
+
+contains
+
+    subroutine lay_out_sums(self, memory, columns, clusters)
+        type(cluster_sums), intent(out) :: self
+        type(arena), intent(inout) :: memory
+        integer, intent(in) :: columns, clusters
+
+        self%columns = columns
+        call take(memory, self%totals, [integer(int64) :: columns + 2, 2, clusters])
+    end subroutine lay_out_sums
+
+    subroutine clear_sums(self)
+        type(cluster_sums), intent(inout) :: self
+
+        self%totals = 0
+    end subroutine clear_sums
+
+    !> Rows of positive weight in a cluster.
+    pure function members_in(self, cluster) result(members)
+        type(cluster_sums), intent(in) :: self
+        integer, intent(in) :: cluster
+        integer(int64) :: members
+
+        members = int(self%totals(self%columns + 2, high, cluster), int64)
+    end function members_in
+
+    !> Adds a row to a cluster (direction 1) or takes it out (direction -1).
+    subroutine add_row(self, data, row, cluster, direction)
+        type(cluster_sums), intent(in) :: self
+        type(dataset), intent(in) :: data
+        integer(int64), intent(in) :: row
+        integer, intent(in) :: cluster, direction
+
+        call accumulate(data%columns, self%totals(:, high, cluster), self%totals(:, low, cluster))
+    contains
+        subroutine accumulate(columns, highs, lows)
+            integer, intent(in) :: columns
+            real(dp), intent(inout) :: highs(columns + 2), lows(columns + 2)
+
+            real(dp) :: weight, factor, term
+            integer :: column
+
+            weight = direction * weight_of(data, row)
+            if (weight == 0) return
+            factor = scale_of(data, row)
+            do column = 1, columns
+                term = data%x(column, row) * factor
+                call add_exactly(highs(column), lows(column), weight * term)
+                if (data%weighted) lows(column) = lows(column) + product_error(weight, term)
+            end do
+            call add_exactly(highs(columns + 1), lows(columns + 1), weight)
+            highs(columns + 2) = highs(columns + 2) + direction
+        end subroutine accumulate
+    end subroutine add_row
+
+    !> A cluster's mean, what rounding took from it, and its weight.
+    subroutine take_mean(self, cluster, mean, residue, weight, reliable)
+        type(cluster_sums), intent(in) :: self
+        integer, intent(in) :: cluster
+        real(dp), intent(out) :: mean(self%columns), residue(self%columns), weight
+        logical, intent(out) :: reliable  !< False once huge rows have come and gone
+
+        real(dp) :: weight_low, quotient, remainder, noise, magnitude
+        integer :: column
+
+        associate (totals => self%totals, weight_column => self%columns + 1)
+            weight = totals(weight_column, high, cluster)
+            weight_low = 0
+            call add_exactly(weight, weight_low, totals(weight_column, low, cluster))
+            noise = totals(weight_column + 1, low, cluster)
+            magnitude = 0
+            do column = 1, self%columns
+                quotient = (totals(column, high, cluster) + totals(column, low, cluster)) / weight
+                remainder = (totals(column, high, cluster) - quotient * weight) &
+                    + totals(column, low, cluster) &
+                    - product_error(quotient, weight) - quotient * weight_low
+                remainder = remainder / weight
+                mean(column) = quotient + remainder
+                residue(column) = remainder - (mean(column) - quotient)
+                noise = max(noise, abs(totals(column, low, cluster)))
+                magnitude = max(magnitude, abs(quotient))
+            end do
+            totals(weight_column + 1, low, cluster) = noise
+            reliable = noise <= 1.0e-4_dp * magnitude * weight &
+                .and. abs(totals(weight_column, low, cluster)) <= 1.0e-4_dp * weight
+        end associate
+    end subroutine take_mean
+
+    !> The mean as AS 136 rounds it: after one pass, the high part is the plain sum in row order.
+    subroutine take_plain_mean(self, cluster, mean, weight)
+        type(cluster_sums), intent(in) :: self
+        integer, intent(in) :: cluster
+        real(dp), intent(out) :: mean(self%columns), weight
+
+        weight = self%totals(self%columns + 1, high, cluster)
+        mean = self%totals(:self%columns, high, cluster) / weight
+    end subroutine take_plain_mean
+
+    !> Knuth's two-sum: adds a term, and keeps the rounding error of doing so.
+    elemental subroutine add_exactly(total, error, term)
+        real(dp), intent(inout) :: total, error
+        real(dp), intent(in) :: term
+
+        real(dp) :: rounded, absorbed
+
+        rounded = total + term
+        absorbed = rounded - total
+        error = error + ((total - (rounded - absorbed)) + (term - absorbed))
+        total = rounded
+    end subroutine add_exactly
+
+    !> Dekker's two-product: the exact a * b less the rounded one, without fused multiply-add.
+    elemental function product_error(a, b) result(error)
+        real(dp), intent(in) :: a, b
+        real(dp) :: error
+
+        real(dp), parameter :: splitter = 2.0_dp**27 + 1
+        real(dp) :: a_high, b_high
+
+        a_high = splitter * a - (splitter * a - a)
+        b_high = splitter * b - (splitter * b - b)
+        error = (((a_high * b_high - a * b) + a_high * (b - b_high)) + (a - a_high) * b_high) &
+            + (a - a_high) * (b - b_high)
+    end function product_error
+end module sums

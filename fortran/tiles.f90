@@ -1,0 +1,53 @@
+!> The float32 distance kernel. This file alone is compiled with fused multiply-add.
+module tiles
+    use kinds, only: lanes, sp, tile_points
+    implicit none (type, external)
+    private
+    public :: square_tiles
+
+contains
+
+    !> Squared distances between the points of a panel and each listed point.
+    !>
+    !> Direct differences do not cancel as the dot-product form does, and run as fast on CPUs
+    !> with separate add units. gfortran keeps `total` in registers only if the loops over points
+    !> are unrolled, and clears it with a slow `rep stos` unless column 1 is taken apart.
+    pure subroutine square_tiles(columns, panel, points, count, listed, squares)
+        integer, intent(in) :: columns
+        integer, intent(in) :: count  !< A multiple of tile_points
+        real(sp), intent(in) :: panel(lanes, columns)
+        real(sp), intent(in), contiguous :: points(:, :)
+        integer, intent(in) :: listed(count)
+        real(sp), intent(out) :: squares(lanes, count)
+
+        real(sp) :: total(lanes, tile_points)
+        integer :: done, column, point, lane
+
+        do done = 0, count - 1, tile_points
+            !GCC$ unroll 8
+            do point = 1, tile_points
+                !$omp simd
+                do lane = 1, lanes
+                    total(lane, point) = (panel(lane, 1) - points(1, listed(done + point)))**2
+                end do
+            end do
+            do column = 2, columns
+                !GCC$ unroll 8
+                do point = 1, tile_points
+                    !$omp simd
+                    do lane = 1, lanes
+                        total(lane, point) = total(lane, point) &
+                            + (panel(lane, column) - points(column, listed(done + point)))**2
+                    end do
+                end do
+            end do
+            !GCC$ unroll 8
+            do point = 1, tile_points
+                !$omp simd
+                do lane = 1, lanes
+                    squares(lane, done + point) = total(lane, point)
+                end do
+            end do
+        end do
+    end subroutine square_tiles
+end module tiles

@@ -1,0 +1,197 @@
+"""Allocates the kernels' arrays and calls them. Only this module knows their arguments.
+
+Kernels return every 30 ms or so, and the loops here call them again. That is what lets Python
+answer Ctrl-C.
+"""
+
+import enum
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from kmns._arrays import row_blocks
+from kmns._rows import Rows
+from kmns._types import Floats, Integers, Labels
+from kmns._variants import ANY_FORTRAN, FORTRAN, thread_count
+
+#: Most centres that `rank` finds for a row.
+MOST_RANKED = 64
+#: Most candidates that a step of `add_seeds` compares.
+MOST_TRIALS = 8
+
+_EXACT_LANES = 8
+_NO_LABELS: Labels = np.empty(0, np.int32)
+# Less work than this, in rough multiply-adds, is over before a second thread would wake.
+_WORK_FOR_THREADS = 1 << 20
+_BOUND_BYTES_ON_DISK = 1 << 28
+
+
+class Ifault(enum.IntEnum):
+    """How a call to `Workspace.advance` ended; AS 136's codes."""
+
+    CONVERGED = 0
+    EMPTY_CLUSTER = 1
+    ITERATION_LIMIT = 2
+    BAD_CLUSTER_COUNT = 3
+
+
+class Measure(enum.IntEnum):
+    """What `tabulate` computes."""
+
+    EUCLIDEAN = 0
+    MANHATTAN = 1
+    HALF_SQUARE = 2
+
+
+def threads_for(rows: Rows, centers: int, count: int | None = None) -> int:
+    """Return the threads worth using to compare `count` rows, or all, with so many centres."""
+    length, columns = rows.values.shape
+    work = (length if count is None else count) * (columns + 8) * (centers + 16)
+    return 1 if work < _WORK_FOR_THREADS else thread_count(rows.threads)
+
+
+def _pass_over(rows: Rows, kernel: Callable[..., int], *arguments: Any) -> None:
+    cursor = 0
+    while cursor < len(rows.values):
+        cursor = kernel(rows.values.T, rows.scales, *arguments, cursor)
+
+
+class Workspace:
+    """One run of Lloyd, Hartigan-Wong, or the one and then the other."""
+
+    def __init__(self, rows: Rows, centers: Floats) -> None:
+        length, columns = rows.values.shape
+        # Bounds take 4 bytes each, and everything else under 68 a row.
+        slots = columns + 7
+        if rows.on_disk:
+            slots = min(slots, max(8, _BOUND_BYTES_ON_DISK // (4 * length)))
+        threads = threads_for(rows, len(centers))
+        self._rows = rows
+        self._shape = centers.shape
+        self._fortran = FORTRAN[rows.values.dtype]
+        size = self._fortran.run_bytes(length, columns, len(centers), slots, threads)
+        self._buffer = np.empty(size, np.int8)
+        self._fortran.start_run(self._buffer, centers.T, length, rows.reach, slots, threads)
+        self.iteration = 0
+        self.moved = 0
+
+    def advance(self, transfers: bool, limit: int) -> Ifault:
+        """Run Hartigan-Wong if `transfers`, else Lloyd, to the end of iteration `limit` at most."""
+        rows = self._rows
+        ifault = -1
+        while ifault < 0:
+            ifault, self.iteration, self.moved = self._fortran.advance_run(
+                rows.values.T, rows.scales, rows.weights, self._buffer, transfers, limit
+            )
+        return Ifault(ifault)
+
+    def clusters(self) -> tuple[Floats, Floats]:
+        """Return the centres as the run holds them, and the clusters' weights."""
+        return self._read(_NO_LABELS)[:2]
+
+    def partition(self) -> tuple[Floats, Labels]:
+        """Return the labels, and the centres that follow from them."""
+        labels = np.empty(len(self._rows.values), np.int32)
+        centers, _, exact = self._read(labels)
+        return centers if exact else means(cluster_sums(self._rows, labels, len(centers))), labels
+
+    def _read(self, labels: Labels) -> tuple[Floats, Floats, bool]:
+        centers, weights = np.empty(self._shape), np.empty(self._shape[0])
+        return centers, weights, self._fortran.read_run(self._buffer, centers.T, weights, labels)
+
+
+def cluster_sums(rows: Rows, labels: Labels, k: int) -> Floats:
+    """Return sums by cluster, part (high, low) and column; then come weight and row count."""
+    totals = np.empty((k, 2, rows.values.shape[1] + 2))
+    kernel = FORTRAN[rows.values.dtype].sum_clusters
+    _pass_over(rows, kernel, rows.weights, labels, totals.T, threads_for(rows, 1))
+    return totals
+
+
+def means(totals: Floats) -> Floats:
+    """Return the means that `cluster_sums` stand for."""
+    centers = np.empty((len(totals), totals.shape[2] - 2))
+    ANY_FORTRAN.take_means(totals.T, centers.T, np.empty(centers.shape[1]))
+    return centers
+
+
+def squares(rows: Rows, centers: Floats, labels: Labels = _NO_LABELS) -> Floats:
+    """Return each row's squared distance to its own centre or, without labels, to the first."""
+    found = np.empty(len(rows.values))
+    kernel = FORTRAN[rows.values.dtype].cost_rows
+    _pass_over(rows, kernel, centers.T, labels, found, threads_for(rows, 1))
+    return found
+
+
+def tally(rows: Rows, labels: Labels, costs: Floats, k: int) -> tuple[Integers, Floats, Floats]:
+    """Return each cluster's size, weight and weighted cost."""
+    totals = np.zeros(k, np.int64), np.zeros(k), np.zeros(k)
+    for block in row_blocks(len(labels), 1, 1 << 23):
+        ANY_FORTRAN.tally(labels[block], costs[block], rows.weights[block], *totals)
+    return totals
+
+
+def label(rows: Rows, centers: Floats) -> Labels:
+    """Return each row's nearest centre, or -1 if no distance is finite."""
+    labels = np.empty(len(rows.values), np.int32)
+    kernel = FORTRAN[rows.values.dtype].label_rows
+    _pass_over(rows, kernel, centers.T, labels, *_query_space(rows, centers, several=False))
+    return labels
+
+
+def rank(rows: Rows, centers: Floats, count: int) -> tuple[Labels, Floats]:
+    """Return each row's nearest centres in order, and its squared distances to them."""
+    shape = len(rows.values), count
+    nearest, found = np.empty(shape, np.int32), np.empty(shape)
+    kernel = FORTRAN[rows.values.dtype].rank_centers
+    space = _query_space(rows, centers, several=True)
+    _pass_over(rows, kernel, centers.T, nearest.T, found.T, *space)
+    return nearest, found
+
+
+def _query_space(rows: Rows, centers: Floats, several: bool) -> tuple[Any, int]:
+    k, columns = centers.shape
+    threads = threads_for(rows, k)
+    return np.empty(ANY_FORTRAN.query_bytes(columns, k, several, threads), np.int8), threads
+
+
+def tabulate(rows: Rows, centers: Floats, measure: Measure) -> Floats:
+    """Return a measure from every row to every centre."""
+    k, columns = centers.shape
+    padded = np.zeros((k + -k % _EXACT_LANES, columns))
+    padded[:k] = centers
+    panels = padded.reshape(-1, _EXACT_LANES, columns).transpose(0, 2, 1).copy()
+    table = np.empty((len(rows.values), k))
+    kernel = FORTRAN[rows.values.dtype].tabulate
+    _pass_over(rows, kernel, panels.T, measure, table.T, threads_for(rows, k))
+    return table
+
+
+def add_seeds(
+    rows: Rows,
+    judges: Integers,
+    weights: Floats,
+    costs: Floats,
+    owners: Labels,
+    draws: Floats,
+    enough: float,
+    seeds: Integers,
+) -> Integers:
+    """Return `seeds`, which are row numbers, extended by greedy k-means++ among the judges.
+
+    It stops when each row of `draws` has its seed, or when the judges' weighted `costs`, their
+    squared distances to the seeds that `owners` names, sum to `enough`. It overwrites `costs`.
+    """
+    k, chosen, complete = len(draws), len(seeds), False
+    extended = np.empty(k, np.int64)
+    extended[:chosen] = seeds + 1
+    fortran = FORTRAN[rows.values.dtype]
+    buffer = np.empty(fortran.seeding_bytes(len(judges), rows.values.shape[1], k), np.int8)
+    arguments = judges + 1, weights, costs, owners + 1, draws.T, enough, extended, buffer
+    threads = threads_for(rows, 16, len(judges))
+    while not complete:
+        chosen, complete = fortran.seed_greedily(
+            rows.values.T, rows.scales, *arguments, threads, chosen
+        )
+    return extended[:chosen] - 1

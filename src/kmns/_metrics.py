@@ -1,0 +1,250 @@
+"""Distances, each with the centre rule that minimises it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmns import _kernels
+from kmns._arrays import row_blocks
+from kmns._checks import check_choice, check_range
+from kmns._errors import InputError, InputTypeError
+from kmns._kernels import Measure
+from kmns._pool import map_on_threads
+from kmns._rows import Rows
+from kmns._types import Floats, Integers, Labels
+
+_SHORTEST_ROW = 1e-150  # Its squared length must not underflow
+
+
+@runtime_checkable
+class Metric(Protocol):
+    """A cost of your own, with the centre rule that minimises it.
+
+    Both methods get read-only float64 arrays, and may be called from several threads at once.
+    """
+
+    def costs(self, X: Floats, centers: Floats, /) -> ArrayLike:
+        """Return the cost of each of a block of rows at each centre, with shape (rows, k)."""
+
+    def center(self, X: Floats, weights: Floats, /) -> ArrayLike:
+        """Return the point, with shape (d,), of least weighted cost to one cluster's rows."""
+
+
+class Geometry:
+    """What fits and models need of a metric. By default, it all comes from blocks of `table`."""
+
+    #: What the caller passed as `metric`.
+    metric: str | Metric
+
+    def prepare(self, rows: Rows, argument: str = "X") -> Rows:
+        """Return rows as the other methods take them."""
+        return rows
+
+    def prepare_centers(self, centers: Floats, argument: str) -> Floats:
+        """Return given centres as the other methods take them."""
+        return centers
+
+    def table(self, rows: Rows, centers: Floats) -> Floats:
+        """Return the distance from every row to every centre."""
+        table = np.empty((len(rows.values), len(centers)))
+        self._each_block(rows, centers, table.__setitem__)
+        return table
+
+    def label(self, rows: Rows, centers: Floats) -> Labels:
+        """Return each row's nearest centre."""
+        return self.rank(rows, centers, 1)[0][:, 0]
+
+    def rank(self, rows: Rows, centers: Floats, count: int) -> tuple[Labels, Floats]:
+        """Return each row's nearest centres in order, and the distances to them."""
+        shape = len(rows.values), count
+        nearest, distances = np.empty(shape, np.int32), np.empty(shape)
+
+        def keep(block: slice, table: Floats) -> None:
+            if count == 1:
+                order = table.argmin(axis=1, keepdims=True)
+            else:
+                order = table.argsort(axis=1, kind="stable")[:, :count]
+            nearest[block] = order
+            distances[block] = np.take_along_axis(table, order, axis=1)
+
+        self._each_block(rows, centers, keep)
+        return nearest, distances
+
+    def costs(self, rows: Rows, centers: Floats, labels: Labels) -> Floats:
+        """Return each row's cost at its own centre."""
+        costs = np.empty(len(labels))
+
+        def keep(block: slice, table: Floats) -> None:
+            costs[block] = table[np.arange(len(table)), labels[block]]
+
+        self._each_block(rows, centers, keep)
+        return costs
+
+    def center(self, rows: Rows, members: Integers) -> Floats:
+        """Return the centre of some rows of positive weight."""
+        raise NotImplementedError
+
+    def _block_table(self, rows: Rows, centers: Floats) -> Floats:
+        return self.table(rows, centers)
+
+    def _block_width(self, k: int, columns: int) -> int:
+        return k + columns
+
+    def _each_block(
+        self, rows: Rows, centers: Floats, keep: Callable[[slice, Floats], None]
+    ) -> None:
+        alone = rows._replace(threads=1)
+        blocks = row_blocks(len(rows.values), self._block_width(*centers.shape), 1 << 18)
+        map_on_threads(
+            lambda block: keep(block, self._block_table(alone.part(block), centers)),
+            list(blocks),
+            _kernels.threads_for(rows, len(centers)),
+        )
+
+
+class Euclidean(Geometry):
+    """Squared distance and the mean, which the Fortran kernels take themselves."""
+
+    metric = "euclidean"
+    _measure = Measure.EUCLIDEAN
+
+    def table(self, rows: Rows, centers: Floats) -> Floats:
+        return _kernels.tabulate(rows, centers, self._measure)
+
+    def label(self, rows: Rows, centers: Floats) -> Labels:
+        return _kernels.label(rows, centers)
+
+    def rank(self, rows: Rows, centers: Floats, count: int) -> tuple[Labels, Floats]:
+        if count > _kernels.MOST_RANKED:
+            return super().rank(rows, centers, count)
+        nearest, squares = _kernels.rank(rows, centers, count)
+        return nearest, self._distances(squares)
+
+    def costs(self, rows: Rows, centers: Floats, labels: Labels) -> Floats:
+        return _kernels.squares(rows, centers, labels)
+
+    def _distances(self, squares: Floats) -> Floats:
+        return np.sqrt(squares, out=squares)
+
+
+class Cosine(Euclidean):
+    """1 - cosine, as half the squared distance of unit vectors."""
+
+    metric = "cosine"
+    _measure = Measure.HALF_SQUARE
+
+    def prepare(self, rows: Rows, argument: str = "X") -> Rows:
+        lengths = _kernels.squares(rows, np.zeros((1, rows.values.shape[1])))
+        np.sqrt(lengths, out=lengths)
+        if not np.isfinite(lengths.max()):
+            check_range(rows.values, argument, rows.names)
+        if lengths.min() < _SHORTEST_ROW:
+            short = lengths < _SHORTEST_ROW
+            raise InputError(
+                f"{argument} has length zero, or under {_SHORTEST_ROW:.0e}, at row "
+                f"{short.argmax()} ({short.sum()} in all). Such rows have no direction for the "
+                "cosine metric; drop them first."
+            )
+        return rows._replace(scales=np.reciprocal(lengths, out=lengths), reach=2.0)
+
+    def prepare_centers(self, centers: Floats, argument: str) -> Floats:
+        scales = self.prepare(Rows(centers), argument).scales
+        # Centres from a fit must keep their bits.
+        scales[np.abs(scales - 1) < 1e-12] = 1
+        return centers * scales[:, np.newaxis]
+
+    def costs(self, rows: Rows, centers: Floats, labels: Labels) -> Floats:
+        return self._distances(super().costs(rows, centers, labels))
+
+    def _distances(self, squares: Floats) -> Floats:
+        return np.multiply(squares, 0.5, out=squares)
+
+
+class Manhattan(Geometry):
+    """L1 distance and the median of each column."""
+
+    metric = "manhattan"
+
+    def table(self, rows: Rows, centers: Floats) -> Floats:
+        return _kernels.tabulate(rows, centers, Measure.MANHATTAN)
+
+    def center(self, rows: Rows, members: Integers) -> Floats:
+        center = np.empty(rows.values.shape[1])
+        for columns in row_blocks(len(center), len(members), 1 << 18):
+            values = np.ascontiguousarray(rows.values[members, columns].T)
+            if rows.weights.size:
+                lower, upper = _weighted_middles(values, rows.weights[members])
+            else:
+                values.sort(axis=1)
+                lower, upper = values[:, (len(members) - 1) // 2], values[:, len(members) // 2]
+            center[columns] = np.add(lower, upper, dtype=np.float64) / 2
+        return center
+
+
+def _weighted_middles(values: Any, weights: Floats) -> tuple[Any, Any]:
+    """Return, for each row of values, those just before and after half the weight."""
+    order = values.argsort(axis=1, kind="stable")
+    passed = weights[order].cumsum(axis=1)
+    half = passed[:, -1:] / 2
+    each = np.arange(len(values))
+    lower, upper = (passed < half).sum(axis=1), (passed <= half).sum(axis=1)
+    return values[each, order[each, lower]], values[each, order[each, upper]]
+
+
+class Custom(Geometry):
+    """A user's `Metric`, with its answers checked."""
+
+    metric: Metric
+
+    def __init__(self, metric: Metric) -> None:
+        self.metric = metric
+
+    def center(self, rows: Rows, members: Integers) -> Floats:
+        weights = rows.weights[members] if rows.weights.size else np.ones(len(members))
+        center = self.metric.center(_read_only(rows.points(members)), _read_only(weights))
+        return _checked_answer(center, "center", (rows.values.shape[1],))
+
+    def _block_table(self, rows: Rows, centers: Floats) -> Floats:
+        costs = self.metric.costs(_read_only(rows.values), _read_only(centers))
+        return _checked_answer(costs, "costs", (len(rows.values), len(centers)))
+
+    def _block_width(self, k: int, columns: int) -> int:
+        return k * columns  # The natural way to write costs broadcasts over both
+
+
+def _read_only(array: Any) -> Floats:
+    view = np.asarray(array, dtype=np.float64).view()
+    view.flags.writeable = False
+    return view
+
+
+def _checked_answer(answer: ArrayLike, method: str, shape: tuple[int, ...]) -> Floats:
+    array = np.asarray(answer)
+    if array.shape != shape or array.dtype.kind not in "biuf":
+        raise InputError(
+            f"metric.{method} returned {array.dtype} with shape {array.shape}. It must return "
+            f"real numbers with shape {shape}."
+        )
+    if not np.isfinite(array).all():
+        raise InputError(f"metric.{method} returned NaN or infinity. It must stay finite.")
+    return array.astype(np.float64, copy=False)
+
+
+EUCLIDEAN = Euclidean()
+_BUILT_IN = {"euclidean": EUCLIDEAN, "manhattan": Manhattan(), "cosine": Cosine()}
+
+
+def geometry_of(metric: Any) -> Geometry:
+    """Check the `metric` argument."""
+    if isinstance(metric, str):
+        return _BUILT_IN[check_choice(metric, "metric", _BUILT_IN)]
+    if isinstance(metric, type) or not isinstance(metric, Metric):
+        raise InputTypeError(
+            f"metric is {metric!r:.60}. Pass {', '.join(map(repr, _BUILT_IN))}, or an object with "
+            "the methods costs(X, centers) and center(X, weights)."
+        )
+    return Custom(metric)

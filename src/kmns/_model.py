@@ -1,0 +1,211 @@
+"""What new data needs from a fit."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from kmns._arrays import as_matrix
+from kmns._checks import SMALLEST_SPREAD, check_integer, check_range, check_spread
+from kmns._errors import InputError, InputTypeError
+from kmns._metrics import Euclidean, Geometry, Metric, geometry_of
+from kmns._rows import Rows
+from kmns._types import Floats, Labels, Names, Table
+
+
+class Model:
+    """Centres and a metric. It is immutable, and holds nothing for each row.
+
+    Parameters
+    ----------
+    centers : array-like of shape (k, d)
+        One row for each centre; 1-D means one column. Cosine scales them to unit length.
+    metric : {"euclidean", "manhattan", "cosine"} or Metric
+        How nearness is measured.
+    feature_names : sequence of str, optional
+        Names by which a frame's columns are matched. By default those of `centers`, if a frame.
+    """
+
+    def __init__(
+        self,
+        centers: Table,
+        metric: str | Metric = "euclidean",
+        feature_names: Iterable[str] | None = None,
+    ) -> None:
+        geometry = geometry_of(metric)
+        names = _check_names(feature_names)
+        matrix, own_names = as_matrix(centers, "centers", names)
+        check_range(matrix, "centers", own_names)
+        if names is not None and len(names) != matrix.shape[1]:
+            raise InputError(
+                f"feature_names has {len(names)} names, but centers has {matrix.shape[1]} "
+                "columns. Give one name for each column."
+            )
+        checked = geometry.prepare_centers(matrix.astype(np.float64), "centers")
+        self._hold(checked, geometry, names or own_names)
+
+    @classmethod
+    def _from_fit(cls, centers: Floats, geometry: Geometry, names: Names) -> Model:
+        model = cls.__new__(cls)
+        model._hold(centers, geometry, names)
+        return model
+
+    def _hold(self, centers: Floats, geometry: Geometry, names: Names) -> None:
+        centers.setflags(write=False)
+        self._centers = centers
+        self._geometry = geometry
+        self._names = names
+
+    @property
+    def centers(self) -> Floats:
+        """The centres, as a read-only float64 array of shape (k, d)."""
+        return self._centers
+
+    @property
+    def metric(self) -> str | Metric:
+        """The metric's name, or the custom metric itself."""
+        return self._geometry.metric
+
+    @property
+    def feature_names(self) -> Names:
+        """The columns' names, or None."""
+        return self._names
+
+    def predict(self, X: Table) -> Labels:
+        """Find each row's nearest centre, the lowest-numbered on a tie.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            A frame's columns are matched by name, and extra ones are ignored.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Cluster numbers, from 0.
+        """
+        # The Euclidean kernel flags bad rows as it goes, which saves a pass over the data.
+        rows = self._rows(X, check=not isinstance(self._geometry, Euclidean))
+        labels = self._geometry.label(rows, self._centers)
+        if labels[labels.argmin()] < 0:
+            check_range(rows.values, "X", rows.names)
+        return labels
+
+    def transform(self, X: Table) -> Floats:
+        """Measure the distance from each row to every centre.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n, k)
+            Euclidean distances, not squared; for other metrics, their costs.
+        """
+        return self._geometry.table(self._rows(X), self._centers)
+
+    def nearest(self, X: Table, n: int) -> tuple[Labels, Floats]:
+        """Find each row's `n` nearest centres, without an array of rows by all centres.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, d)
+            As for `predict`.
+        n : int
+            From 1 to the number of centres.
+
+        Returns
+        -------
+        indices : ndarray of shape (rows, n)
+            The nearest first; the lowest-numbered first on a tie.
+        distances : ndarray of shape (rows, n)
+            As `transform` gives them.
+        """
+        n = check_integer(n, "n")
+        if n > len(self._centers):
+            raise InputError(f"n is {n}, but the model has {len(self._centers)} centres. Lower n.")
+        return self._geometry.rank(self._rows(X), self._centers, n)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a small ``.npz`` file that every later version of kmns opens.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Used as given, with no suffix added. If writing fails, an older file there stays whole.
+        """
+        from kmns._storage import write_model  # Imports zipfile, which is slow
+
+        if not isinstance(self.metric, str):
+            raise InputError(
+                f"The model's metric, {self.metric!r:.60}, is code, which a model file cannot "
+                "hold. Store model.centers, and rebuild it with Model(centers, metric)."
+            )
+        write_model(path, self._centers, self.metric, self._names)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Model:
+        """Read a model that `save` wrote. No code in the file is ever run.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file.
+
+        Returns
+        -------
+        Model
+
+        Raises
+        ------
+        ModelFileError
+            If the file is damaged, is not a model, or comes from a newer kmns.
+        """
+        from kmns._storage import read_model, unreadable
+
+        parts = read_model(path)
+        try:
+            return cls(*parts)
+        except (InputError, InputTypeError) as error:
+            raise unreadable(path, error) from error
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._centers, self.metric, self._names)
+
+    def __repr__(self) -> str:
+        k, columns = self._centers.shape
+        return f"<kmns.Model: {k} centres, {columns} columns, metric={self.metric!r}>"
+
+    @functools.cached_property
+    def _may_underflow(self) -> bool:
+        return bool(0 < np.ptp(self._centers, axis=0).max() < SMALLEST_SPREAD)
+
+    def _rows(self, X: Table, check: bool = True) -> Rows:
+        values, names = as_matrix(X, "X", self._names)
+        if values.shape[1] != self._centers.shape[1]:
+            raise InputError(
+                f"X has {values.shape[1]} columns, but the model has {self._centers.shape[1]}. "
+                "Pass the columns that it was fitted on; a single row needs shape (1, d)."
+            )
+        if check:
+            check_range(values, "X", names)
+        if self._may_underflow:
+            check_spread(np.vstack([self._centers, values]), "X and the centres")
+        return self._geometry.prepare(Rows(values, names))
+
+
+def _check_names(feature_names: Iterable[str] | None) -> Names:
+    if feature_names is None:
+        return None
+    if isinstance(feature_names, str) or not isinstance(feature_names, Iterable):
+        raise InputTypeError(f"feature_names is {feature_names!r:.60}. Pass a list of names.")
+    names = tuple(map(str, feature_names))
+    if len(set(names)) < len(names):
+        raise InputError(f"feature_names repeats a name: {names!r:.200}. Make them distinct.")
+    return names

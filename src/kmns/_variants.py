@@ -1,0 +1,65 @@
+"""Loads the compiled variants that suit this CPU, and decides how many threads they use."""
+
+import importlib
+import os
+from typing import Any
+
+import numpy as np
+
+from kmns._errors import InputError
+from kmns._version import __version__
+
+_LEVELS = ("baseline", "avx2", "avx512")
+# Far more threads than cores gain nothing, and failing to start one would end the interpreter.
+_THREADS_ALWAYS_ALLOWED = 8
+
+
+def _usable_levels() -> tuple[str, ...]:
+    return _LEVELS[: _LEVELS.index(importlib.import_module("kmns._cpu").level()) + 1]
+
+
+def _chosen_level() -> str:
+    cap = os.environ.get("KMNS_CPU") or _LEVELS[-1]
+    if cap not in _LEVELS:
+        raise InputError(
+            f"KMNS_CPU is {cap!r}. Set it to one of {', '.join(_LEVELS)}, or unset it."
+        )
+    return _usable_levels()[: _LEVELS.index(cap) + 1][-1]
+
+
+_LEVEL = _chosen_level()
+#: The Fortran entry points for each precision of data.
+FORTRAN: dict[np.dtype[Any], Any] = {
+    np.dtype(name): importlib.import_module(f"kmns._{_LEVEL}_{name}").entry_points
+    for name in ("float32", "float64")
+}
+#: For routines that do not read the data.
+ANY_FORTRAN = FORTRAN[np.dtype("float64")]
+
+os.register_at_fork(before=ANY_FORTRAN.end_threads)
+
+
+def thread_count(requested: int | None = None) -> int:
+    """Return how many threads to use, given the caller's wish."""
+    cores, limit = ANY_FORTRAN.count_threads()
+    if requested is None:
+        return int(min(cores, limit))
+    return int(min(requested, max(cores, _THREADS_ALWAYS_ALLOWED)))
+
+
+def build_info() -> dict[str, Any]:
+    """Describe this build and how it runs here.
+
+    Returns
+    -------
+    dict
+        ``version``, ``compiler``, ``cpu`` (the instruction set in use), ``cpu_levels`` (those that
+        this machine can run) and ``threads`` (the default number).
+    """
+    return {
+        "version": __version__,
+        "compiler": ANY_FORTRAN.name_compiler().decode().strip(),
+        "cpu": _LEVEL,
+        "cpu_levels": list(_usable_levels()),
+        "threads": thread_count(),
+    }
