@@ -8,7 +8,8 @@ module centering
     use kinds, only: dp, int64
     use omp_lib, only: omp_get_num_threads, omp_get_thread_num
     use pacing, only: is_past
-    use sums, only: add_row, clear_sums, cluster_sums, members_in, take_mean, take_plain_mean
+    use sums, only: add_row, clear_sums, cluster_sums, keep_direction, members_in, take_mean, &
+        take_plain_mean
     implicit none (type, external)
     private
     public :: sum_rows, sum_moves, has_empty_cluster, center_on_mean, center_on_plain_mean
@@ -109,20 +110,12 @@ contains
         integer, intent(in) :: cluster
         logical, intent(out), optional :: reliable  !< If not, the rows should be summed afresh
 
-        real(dp) :: length
         logical :: sum_is_reliable
 
         associate (center => fit%centers(:, cluster))
             call take_mean(fit%totals, cluster, center, fit%residues(:, cluster), &
                 fit%weights(cluster), sum_is_reliable)
-            if (data%spherical) then
-                length = sqrt(sum(center**2))
-                if (length < 1.0e-100_dp) then
-                    center = fit%motion%anchors(:, cluster)  ! The rows cancel: any direction will do
-                else if (abs(length - 1) > 1.0e-13_dp) then  ! Leave the mean of equal rows on them
-                    center = center / length
-                end if
-            end if
+            if (data%spherical) call keep_direction(center, fit%motion%anchors(:, cluster))
             call measure_drift(fit%motion, cluster, center)
         end associate
         fit%members(cluster) = members_in(fit%totals, cluster)

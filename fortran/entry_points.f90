@@ -72,9 +72,11 @@ contains
         moved = run%fit%moved
     end subroutine advance_run
 
-    !> Copies out a run's state; labels may be empty. AS 136's running means are not `exact`.
+    !> Copies out a run's state; labels may be empty. The centres are `exact` if summing the rows
+    !> afresh would give the same.
     subroutine read_run(buffer, centers, cluster_weights, labels, exact, bytes, d, k, n)
         !f2py threadsafe
+        use sums, only: has_been_exact
         use workspaces, only: run_in, run_state
         integer(int64), intent(in) :: bytes, d, k, n
         integer(int8), intent(inout), target :: buffer(bytes)
@@ -88,7 +90,8 @@ contains
         centers = run%fit%centers
         cluster_weights = run%fit%weights
         labels = run%fit%labels(:n) - 1
-        exact = merge(1, 0, run%fit%follows_sums)
+        exact = 0
+        if (run%fit%follows_sums) exact = merge(1, 0, has_been_exact(run%fit%totals))
     end subroutine read_run
 
     !> Sums the rows of each cluster into totals, as module sums describes them.
@@ -115,13 +118,14 @@ contains
             next_deadline())) cursor = n
     end subroutine sum_clusters
 
-    !> The means that totals give. A cluster without weight gets NaN.
-    subroutine take_means(totals, means, residue, width, k, d)
+    !> Moves centres to the means that totals give, or to their directions if `spherical`.
+    subroutine take_means(totals, centers, spherical, scratch, width, k, d)
         !f2py threadsafe
-        use sums, only: cluster_sums, take_mean
+        use sums, only: cluster_sums, keep_direction, members_in, take_mean
         integer(int64), intent(in) :: width, k, d
         real(dp), intent(inout), target :: totals(width, 2, k)
-        real(dp), intent(inout) :: means(d, k), residue(d)
+        real(dp), intent(inout) :: centers(d, k), scratch(d, 2)
+        integer(int32), intent(in) :: spherical
 
         type(cluster_sums) :: given
         real(dp) :: weight
@@ -131,7 +135,10 @@ contains
         given%columns = int(d)
         given%totals => totals
         do cluster = 1, int(k)
-            call take_mean(given, cluster, means(:, cluster), residue, weight, reliable)
+            if (members_in(given, cluster) == 0) cycle
+            call take_mean(given, cluster, scratch(:, 1), scratch(:, 2), weight, reliable)
+            if (spherical /= 0) call keep_direction(scratch(:, 1), centers(:, cluster))
+            centers(:, cluster) = scratch(:, 1)
         end do
     end subroutine take_means
 

@@ -9,6 +9,7 @@ module sums
     implicit none (type, external)
     private
     public :: lay_out_sums, clear_sums, add_row, take_mean, take_plain_mean, members_in
+    public :: has_been_exact, keep_direction
 
     integer, parameter :: high = 1, low = 2
 
@@ -45,6 +46,13 @@ contains
 
         members = int(self%totals(self%columns + 2, high, cluster), int64)
     end function members_in
+
+    !> Whether no sum has needed its low part, so that rows that left have left no trace.
+    pure logical function has_been_exact(self)
+        type(cluster_sums), intent(in) :: self
+
+        has_been_exact = all(self%totals(self%columns + 2, low, :) == 0)
+    end function has_been_exact
 
     !> Adds a row to a cluster (direction 1) or takes it out (direction -1).
     subroutine add_row(self, data, row, cluster, direction)
@@ -107,6 +115,21 @@ contains
                 .and. abs(totals(weight_column, low, cluster)) <= 1.0e-4_dp * weight
         end associate
     end subroutine take_mean
+
+    !> Scales the mean of unit rows to unit length.
+    pure subroutine keep_direction(mean, fallback)
+        real(dp), intent(inout), contiguous :: mean(:)
+        real(dp), intent(in) :: fallback(:)  !< For rows that cancel, when any direction will do
+
+        real(dp) :: length
+
+        length = sqrt(sum(mean**2))
+        if (length < 1.0e-100_dp) then
+            mean = fallback
+        else if (abs(length - 1) > 1.0e-13_dp) then  ! Leave the mean of equal rows on them
+            mean = mean / length
+        end if
+    end subroutine keep_direction
 
     !> The mean as AS 136 rounds it: after one pass, the high part is the plain sum in row order.
     subroutine take_plain_mean(self, cluster, mean, weight)

@@ -94,7 +94,10 @@ class Workspace:
         """Return the labels, and the centres that follow from them."""
         labels = np.empty(len(self._rows.values), np.int32)
         centers, _, exact = self._read(labels)
-        return centers if exact else means(cluster_sums(self._rows, labels, len(centers))), labels
+        if not exact:
+            totals = cluster_sums(self._rows, labels, len(centers))
+            centers = means(totals, centers, spherical=self._rows.scales.size > 0)
+        return centers, labels
 
     def _read(self, labels: Labels) -> tuple[Floats, Floats, bool]:
         centers, weights = np.empty(self._shape), np.empty(self._shape[0])
@@ -109,10 +112,10 @@ def cluster_sums(rows: Rows, labels: Labels, k: int) -> Floats:
     return totals
 
 
-def means(totals: Floats) -> Floats:
-    """Return the means that `cluster_sums` stand for."""
-    centers = np.empty((len(totals), totals.shape[2] - 2))
-    ANY_FORTRAN.take_means(totals.T, centers.T, np.empty(centers.shape[1]))
+def means(totals: Floats, old_centers: Floats, spherical: bool) -> Floats:
+    """Return the means, or their directions, that `cluster_sums` stand for, where there are any."""
+    centers = old_centers.copy()
+    ANY_FORTRAN.take_means(totals.T, centers.T, spherical, np.empty((2, centers.shape[1])).T)
     return centers
 
 
