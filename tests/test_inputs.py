@@ -1,0 +1,121 @@
+"""Any real array-like is accepted, and gives the answer of its float64 copy."""
+
+import numpy as np
+import pytest
+from checks import assert_consistent, bits
+from numpy.testing import assert_array_equal
+from workloads import blobs, distinct_rows, every_as136, integers, noise
+
+import kmns
+
+X = integers(120, 3, 100)
+START = distinct_rows(X, 4)
+
+
+def unaligned(array):
+    return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+
+
+FORMS = {
+    "list": np.ndarray.tolist,
+    "tuple": lambda array: tuple(array.tolist()),
+    "fortran-order": np.asfortranarray,
+    "row-stride": lambda array: np.repeat(array, 2, axis=0)[::2],
+    "column-stride": lambda array: np.repeat(array, 2, axis=-1)[..., ::2],
+    "negative-stride": lambda array: array[::-1].copy()[::-1],
+    "unaligned": unaligned,
+    "read-only": lambda array: np.broadcast_to(array, array.shape),
+    "nothing-masked": lambda array: np.ma.array(array, mask=False),
+} | {
+    dtype: lambda array, dtype=dtype: array.astype(dtype)
+    for dtype in [
+        "uint8",
+        "int16",
+        "int64",
+        "uint64",
+        "float16",
+        "float32",
+        "longdouble",
+        ">f4",
+        ">f8",
+        ">i4",
+        "object",
+    ]
+}
+every_form = pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+
+
+@every_as136
+@every_form
+def test_form_of_input_does_not_change_as136(form, as136):
+    assert bits(as136(form(X), form(START))) == bits(as136(X, START))
+
+
+@every_form
+def test_form_of_input_does_not_change_kmeans_or_scores(form):
+    expected = kmns.kmeans(X, 4, weights=X[:, 0].copy(), rng=0)
+    assert bits(kmns.kmeans(form(X), 4, weights=form(X[:, 0].copy()), rng=0)) == bits(expected)
+    assert_array_equal(expected.predict(form(X)), expected.predict(X))
+    assert_array_equal(expected.transform(form(X)), expected.transform(X))
+
+
+def test_booleans_count_as_zero_and_one():
+    flags = X > 50
+    assert bits(kmns.kmeans(flags, 3, rng=0)) == bits(kmns.kmeans(flags.astype(float), 3, rng=0))
+
+
+def test_large_integers_keep_their_digits():
+    result = kmns.kmeans(np.array([0, 1, 10, 11], dtype=np.int32) + 2**30, 2, rng=0)
+    assert sorted(result.centers.ravel() - 2**30) == [0.5, 10.5]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_read_only_memory_map_is_accepted(dtype, tmp_path):
+    np.save(tmp_path / "rows.npy", X.astype(dtype))
+    mapped = np.load(tmp_path / "rows.npy", mmap_mode="r")
+    assert bits(kmns.kmeans(mapped, 4, rng=0)) == bits(kmns.kmeans(X, 4, rng=0))
+
+
+def test_one_dimension_means_one_column():
+    values, start = X[:, 0], [10, 50, 90]
+    result = kmns.kmeans(values, init=start)
+    assert result.centers.shape == (3, 1)
+    assert bits(result) == bits(kmns.kmeans(X[:, :1], init=[[10], [50], [90]]))
+    assert_array_equal(kmns.Model(start).predict([0, 55, 200]), [0, 1, 2])
+
+
+def test_constant_column_is_accepted():
+    padded = np.insert(blobs(300, 2, 4), 1, 0.1, axis=1)
+    assert_consistent(padded, kmns.kmeans(padded, 4, rng=0))
+
+
+def test_float32_fit_scores_float64_rows():
+    rows = blobs(300, 2, 4).astype(np.float32)
+    result = kmns.kmeans(rows, 4, rng=0)
+    assert_array_equal(result.predict(rows.astype(float)), result.labels)
+
+
+def test_float64_centres_are_not_rounded_for_float32_rows():
+    rows, start = np.float32([0, 0.5, 1]), [0.25 - 1e-12, 0.75 - 1e-12]
+    assert kmns.Model(start).predict(rows).tolist() == [0, 1, 1]
+    assert kmns.kmeans(rows, init=start, algorithm="lloyd").labels.tolist() == [0, 1, 1]
+
+
+def test_numpy_integers_serve_as_counts():
+    counts = {"n_init": np.int8(2), "max_iter": np.uint16(500), "threads": np.int32(1)}
+    assert bits(kmns.kmeans(X, np.int64(4), rng=0, **counts)) == bits(
+        kmns.kmeans(X, 4, rng=0, n_init=2)
+    )
+
+
+def test_limits_too_large_to_reach_are_harmless():
+    huge = {"max_iter": 10**30, "threads": 10**6}
+    assert bits(kmns.as136(X, START, **huge)) == bits(kmns.as136(X, START))
+
+
+@pytest.mark.parametrize("d", [*range(1, 19), 31, 32, 33, 65])
+def test_every_remainder_of_a_vector_is_handled(d):
+    for n, k in (d + 2, 2), (31 + d, 15), (63 + d, 17), (510 + d, 33):
+        rows = noise(n, d)
+        assert_consistent(rows, kmns.kmeans(rows, k, rng=0))
+        assert_consistent(rows, kmns.as136(rows, rows[:k]))

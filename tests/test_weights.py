@@ -1,0 +1,114 @@
+"""Weights are frequencies."""
+
+import numpy as np
+import pytest
+from checks import assert_consistent, assert_hartigan_optimal, bits
+from numpy.testing import assert_allclose, assert_array_equal
+from workloads import (
+    FITS,
+    TYPICAL,
+    every_algorithm,
+    every_metric,
+    fitted,
+    load,
+    typical_workloads,
+    weights_of,
+)
+
+import kmns
+
+
+@pytest.mark.parametrize("weight_kind", ["fractions", "skewed", "zeros"])
+@pytest.mark.parametrize("name", [*TYPICAL, "tiny-clusters", "outliers", "lattice"])
+@every_algorithm
+def test_weighted_fit_is_consistent_and_optimal(algorithm, name, weight_kind):
+    X, start = load(name)
+    weights = weights_of(weight_kind, len(X))
+    result = kmns.kmeans(X, len(start) * 3 // 4, algorithm=algorithm, weights=weights, rng=0)
+    assert result.converged
+    assert_consistent(X, result, weights)
+    if algorithm != "lloyd":
+        assert_hartigan_optimal(X, result, weights)
+
+
+@every_metric
+@pytest.mark.parametrize("name", ["plane", "d9-k17", "d3-k300", "d67-k10"])
+def test_integer_weights_equal_repeated_rows_under_lloyd(name, metric):
+    X, start = load(name)
+    counts = weights_of("counts", len(X)).astype(int)
+    weighted = FITS["lloyd"](X, start, metric=metric, weights=counts)
+    repeated = FITS["lloyd"](np.repeat(X, counts, axis=0), start, metric=metric)
+    assert_array_equal(np.repeat(weighted.labels, counts), repeated.labels)
+    assert_array_equal(weighted.cluster_weights, repeated.sizes)
+    assert weighted.n_iter == repeated.n_iter
+    for field in "centers", "cluster_inertia", "variances":
+        assert_allclose(getattr(weighted, field), getattr(repeated, field), rtol=1e-10, atol=1e-12)
+    if metric == "euclidean":
+        figures = [(fit.total_ss, fit.between_ss, fit.bic()) for fit in (weighted, repeated)]
+        assert_allclose(*figures, rtol=1e-10)
+
+
+@every_algorithm
+@pytest.mark.parametrize("name", ["plane", "d40-k33", "lattice", "tenths"])
+def test_unit_weights_change_nothing(name, algorithm):
+    X, start = load(name)
+    assert bits(FITS[algorithm](X, start, weights=np.ones(len(X)))) == bits(fitted(name, algorithm))
+
+
+@every_algorithm
+@pytest.mark.parametrize("scale", [2.0**-150, 2.0**-10, 2.0**150])
+@pytest.mark.parametrize("name", ["plane", "d40-k33"])
+def test_scale_of_the_weights_changes_no_label(name, scale, algorithm):
+    X, start = load(name)
+    weights = weights_of("fractions", len(X))
+    plain, scaled = (
+        kmns.kmeans(X, len(start), algorithm=algorithm, weights=weights * factor, rng=0)
+        for factor in (1, scale)
+    )
+    assert_array_equal(scaled.labels, plain.labels)
+    assert_allclose(scaled.inertia, plain.inertia * scale, rtol=1e-12)
+
+
+@every_algorithm
+@typical_workloads
+def test_zero_weight_rows_might_as_well_be_absent(name, algorithm):
+    X, start = load(name)
+    weights = weights_of("zeros", len(X))
+    kept = weights > 0
+    whole = FITS[algorithm](X, start, weights=weights)
+    without = FITS[algorithm](X[kept], start, weights=weights[kept])
+    assert_array_equal(whole.labels[kept], without.labels)
+    assert_array_equal(whole.labels[~kept], whole.predict(X[~kept]))
+    assert (whole.n_iter, whole.sizes.sum()) == (without.n_iter, len(X))
+    assert_allclose([whole.inertia, whole.total_ss], [without.inertia, without.total_ss], 1e-9)
+
+
+@every_metric
+@pytest.mark.parametrize("init", ["k-means++", "random"])
+def test_position_of_zero_weight_rows_does_not_affect_seeding(init, metric):
+    X, _ = load("d9-k17")
+    weights = weights_of("zeros", len(X))
+    moved = np.where(weights[:, None] > 0, X, 1e6 * X)
+    options = {"init": init, "metric": metric, "weights": weights, "rng": 0}
+    assert_allclose(*(kmns.kmeans(rows, 17, **options).centers for rows in (X, moved)), atol=1e-12)
+
+
+@every_algorithm
+@pytest.mark.parametrize("init", ["k-means++", "random"])
+def test_zero_weight_outlier_never_becomes_a_centre(init, algorithm):
+    for seed in range(25):
+        options = {"init": init, "algorithm": algorithm, "rng": seed}
+        result = kmns.kmeans([0, 1, 10, 11, 1000], 2, weights=[1, 1, 1, 1, 0], **options)
+        assert sorted(result.centers.ravel()) == [0.5, 10.5]
+        assert result.costs[4] == 989.5**2
+
+
+@every_algorithm
+def test_centre_with_only_zero_weight_rows_counts_as_idle(algorithm):
+    result = FITS[algorithm]([0, 1, 10, 11, 1000], [5, 1000], weights=[1, 1, 1, 1, 0])
+    assert sorted(result.centers.ravel()) == [0.5, 10.5]
+
+
+def test_light_clusters_have_no_negative_variance():
+    result = kmns.kmeans([0, 1, 10, 11], init=[0, 10], weights=[0.1, 0.1, 0.5, 0.5])
+    assert np.all(np.isfinite(result.variances) & (result.variances >= 0))
