@@ -12,6 +12,7 @@ from kmns._version import __version__
 _LEVELS = ("baseline", "avx2", "avx512")
 # Far more threads than cores gain nothing, and failing to start one would end the interpreter.
 _THREADS_ALWAYS_ALLOWED = 8
+_SPINS_BEFORE_SLEEP = 3000
 
 
 def _usable_levels() -> tuple[str, ...]:
@@ -27,12 +28,25 @@ def _chosen_level() -> str:
     return _usable_levels()[: _LEVELS.index(cap) + 1][-1]
 
 
+def _load(level: str) -> dict[np.dtype[Any], Any]:
+    # A waiting libgomp thread spins for milliseconds, which on a busy machine starves the thread
+    # that it waits for and slows a fit fifty-fold. libgomp reads this setting once, as it loads.
+    chosen_by_user = os.environ.keys() & {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"}
+    if not chosen_by_user:
+        os.environ["GOMP_SPINCOUNT"] = str(_SPINS_BEFORE_SLEEP)
+    try:
+        return {
+            np.dtype(name): importlib.import_module(f"kmns._{level}_{name}").entry_points
+            for name in ("float32", "float64")
+        }
+    finally:
+        if not chosen_by_user:
+            del os.environ["GOMP_SPINCOUNT"]
+
+
 _LEVEL = _chosen_level()
 #: The Fortran entry points for each precision of data.
-FORTRAN: dict[np.dtype[Any], Any] = {
-    np.dtype(name): importlib.import_module(f"kmns._{_LEVEL}_{name}").entry_points
-    for name in ("float32", "float64")
-}
+FORTRAN = _load(_LEVEL)
 #: For routines that do not read the data.
 ANY_FORTRAN = FORTRAN[np.dtype("float64")]
 
