@@ -80,6 +80,10 @@ class FewDistinctRowsWarning(UserWarning):
     """The data has fewer distinct rows than the clusters asked for."""
 
 
+class KMaxWarning(UserWarning):
+    """The best number of clusters is the largest that was tried."""
+
+
 @contextlib.contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Turn a failed import of an optional dependency into advice on installing it."""

@@ -16,10 +16,17 @@ from kmns._checks import (
     check_rng,
     check_tol,
 )
-from kmns._errors import ClusterCountError, ConvergenceWarning, FewDistinctRowsWarning, InputError
-from kmns._metrics import EUCLIDEAN, Geometry, Metric, geometry_of
+from kmns._errors import (
+    ClusterCountError,
+    ConvergenceWarning,
+    FewDistinctRowsWarning,
+    InputError,
+    InputTypeError,
+)
+from kmns._metrics import EUCLIDEAN, Euclidean, Geometry, Metric, geometry_of
 from kmns._pool import map_on_threads
 from kmns._progress import ProgressOption, reporting
+from kmns._refine import refined
 from kmns._result import Result
 from kmns._rows import Rows, rows_to_fit
 from kmns._runs import Algorithm, fit_from
@@ -43,6 +50,7 @@ def kmeans(
     metric: str | Metric = "euclidean",
     weights: Table = None,
     n_init: int = 1,
+    refine: bool = False,
     max_iter: int | None = None,
     tol: float = 0.0,
     rng: Seed = None,
@@ -69,6 +77,9 @@ def kmeans(
         Non-negative frequencies. A row of weight 0 gets a label and affects nothing but ``sizes``.
     n_init : int
         Starts. The lowest inertia wins, and the earliest on a tie.
+    refine : bool
+        Escape local optima of the winner by splitting and merging clusters, keeping `k`. It never
+        raises the inertia. For the Euclidean and cosine metrics.
     max_iter : int, optional
         Most iterations of a start, over both stages. By default there is no limit.
     tol : float
@@ -101,6 +112,7 @@ def kmeans(
     """
     geometry = geometry_of(metric)
     algorithm = _check_algorithm(algorithm, geometry)
+    _check_refine(refine, geometry)
     n_init = check_integer(n_init, "n_init")
     max_iter, tol = check_max_iter(max_iter), check_tol(tol)
     rows = geometry.prepare(rows_to_fit(X, weights, threads))
@@ -117,6 +129,8 @@ def kmeans(
             generator,
             in_turn=report is not None,
         )
+        if refine:
+            result = refined(rows, geometry, result, rules, generator)
     warn_of_shortfalls(result)
     return result
 
@@ -129,6 +143,16 @@ def _check_algorithm(algorithm: str, geometry: Geometry) -> Algorithm:
             f"{geometry.metric!r:.60}. Use algorithm='auto'."
         )
     return checked
+
+
+def _check_refine(refine: bool, geometry: Geometry) -> None:
+    if not isinstance(refine, bool | np.bool_):
+        raise InputTypeError(f"refine is {refine!r:.60}. Pass True or False.")
+    if refine and not isinstance(geometry, Euclidean):
+        raise InputError(
+            f"refine needs the Euclidean or cosine metric, but metric is {geometry.metric!r:.60}. "
+            "Use n_init for more starts instead."
+        )
 
 
 def check_k(k: object, rows: int, argument: str = "k") -> int:

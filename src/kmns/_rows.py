@@ -42,7 +42,9 @@ class Rows(NamedTuple):
 
 
 def rows_to_fit(X: Table, weights: Table = None, threads: int | None = None) -> Rows:
-    """Check data for clustering."""
+    """Check data for clustering, unless that has been done."""
+    if isinstance(X, Rows):
+        return X
     if threads is not None:
         threads = check_integer(threads, "threads")
     values, names = as_matrix(X, "X")

@@ -1,0 +1,81 @@
+"""Changes the number of clusters, starting from a fit. `refine` and `xmeans` are built on it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from kmns import _kernels
+from kmns._metrics import Geometry
+from kmns._result import Result
+from kmns._rows import Rows
+from kmns._runs import fit_from
+from kmns._stopping import Rules
+from kmns._types import Floats
+
+# Ward's cost is tried between each centre and this many of the nearest.
+_NEIGHBORS = 6
+
+
+def settle(rows: Rows, geometry: Geometry, centers: Floats, iterations: int) -> Result:
+    """Let Lloyd adjust centres that a split or a merge has left, for so many iterations at most."""
+    start = geometry.prepare_centers(centers, "centers")
+    return fit_from(rows, geometry, start, "lloyd", Rules(iterations))
+
+
+def split(
+    rows: Rows, fit: Result, priorities: Floats, count: int, rng: np.random.Generator
+) -> Floats:
+    """Return the centres with up to `count` clusters, those of highest priority, cut in two.
+
+    Each cut passes through the centre, square to a random distant member. Such a member tends to
+    lie along the cluster's longest axis, or in a second group that the cluster has swallowed.
+    """
+    pull = rng.random(len(fit.costs))
+    pull *= fit.costs
+    if rows.weights.size:
+        pull *= rows.weights
+    strongest = np.full(len(fit.sizes), np.finfo(float).tiny)
+    np.maximum.at(strongest, fit.labels, pull)
+    members = np.flatnonzero(pull == strongest[fit.labels])
+    members = members[np.argsort(-priorities[fit.labels[members]], kind="stable")[:count]]
+
+    clusters = fit.labels[members]
+    steps = (rows.points(members) - fit.centers[clusters]) / 8
+    centers = np.concatenate([fit.centers, fit.centers[clusters] + steps])
+    centers[clusters] -= steps
+    return centers
+
+
+def merge(centers: Floats, weights: Floats, count: int) -> Floats:
+    """Return the centres after the `count` merges that add least to the inertia (Ward 1963)."""
+    wanted = len(centers) - count
+    while len(centers) > wanted:
+        centers, weights = _merge_round(centers, weights, len(centers) - wanted)
+    return centers
+
+
+def _merge_round(centers: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
+    """Make those of the cheapest merges that share no cluster."""
+    k = len(centers)
+    nearest, squares = _kernels.rank(Rows(centers, threads=1), centers, min(k, _NEIGHBORS + 1))
+    weights = np.maximum(weights, np.finfo(float).tiny)
+    costs = squares * (weights[nearest] / (weights[nearest] + weights[:, None]) * weights[:, None])
+    costs[nearest == np.arange(k)[:, None]] = np.inf
+    partners = nearest[np.arange(k), costs.argmin(axis=1)].tolist()
+
+    centers = centers.copy()
+    taken: set[int] = set()
+    absorbed: list[int] = []
+    # A pair usually appears twice, once from each side.
+    for one in np.argsort(costs.min(axis=1), kind="stable")[: 2 * count - 1].tolist():
+        other = partners[one]
+        if one in taken or other in taken or len(absorbed) == count:
+            continue
+        taken |= {one, other}
+        absorbed.append(other)
+        weights[one] += weights[other]
+        # Not quite the mean, which for opposite unit vectors would have no direction.
+        centers[one] += (centers[other] - centers[one]) * (weights[other] / weights[one] * 0.999)
+    kept = np.ones(k, bool)
+    kept[absorbed] = False
+    return centers[kept], weights[kept]
