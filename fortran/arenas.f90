@@ -1,5 +1,8 @@
 !> Carves work arrays out of the one buffer that Python allocates, so that Fortran never does.
 !> Laying arrays out in an arena that has no buffer measures the buffer that they need.
+!>
+!> gfortran will not vectorise a loop over a pointer component, even a contiguous one. So vector
+!> loops throughout kmns sit in small routines that take their arrays with explicit shapes.
 module arenas
     use, intrinsic :: iso_c_binding, only: c_f_pointer, c_intptr_t, c_loc, c_ptr
     use kinds, only: dp, int8, int32, int64, sp

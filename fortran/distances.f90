@@ -4,7 +4,7 @@
 !> They have the same bits on every CPU, and only they may settle a close call. "Quick" ones are
 !> summed in any order, and serve bounds and clear cases.
 module distances
-    use datasets, only: dataset, scale_of
+    use datasets, only: dataset
     use kinds, only: dp, int64, wp
     implicit none (type, external)
     private
@@ -66,22 +66,37 @@ contains
         real(dp) :: total(4)
 
         real(dp) :: scales(4)
-        integer :: column, pair
 
-        do pair = 1, 4
-            scales(pair) = scale_of(data, rows(pair))
-        end do
-        total = 0
-        do column = 1, data%columns
-            do pair = 1, 4
-                total(pair) = total(pair) + (data%x(column, rows(pair)) * scales(pair) &
-                    - centers(column, chosen(pair)))**2
-            end do
-        end do
+        scales = 1
+        if (data%spherical) scales = data%scales(rows)
+        total = sum_in_order(data%columns, data%rows, data%x, rows, scales, centers, chosen)
     end function four_squares
 
+    pure function sum_in_order(columns, length, x, rows, scales, centers, chosen) result(total)
+        integer, intent(in) :: columns, chosen(4)
+        integer(int64), intent(in) :: length, rows(4)
+        real(wp), intent(in) :: x(columns, length)
+        real(dp), intent(in) :: scales(4)
+        real(dp), intent(in), contiguous :: centers(:, :)
+        real(dp) :: total(4)
+
+        real(dp) :: a, b, c, d
+        integer :: column
+
+        a = 0
+        b = 0
+        c = 0
+        d = 0
+        do column = 1, columns
+            a = a + (x(column, rows(1)) * scales(1) - centers(column, chosen(1)))**2
+            b = b + (x(column, rows(2)) * scales(2) - centers(column, chosen(2)))**2
+            c = c + (x(column, rows(3)) * scales(3) - centers(column, chosen(3)))**2
+            d = d + (x(column, rows(4)) * scales(4) - centers(column, chosen(4)))**2
+        end do
+        total = [a, b, c, d]
+    end function sum_in_order
+
     !> Squared Euclidean or Manhattan distances between a panel of points and a few rows.
-    !> As in module tiles, the unrolling keeps the sums in registers.
     pure subroutine exact_tile(data, rows, panel, manhattan, costs)
         type(dataset), intent(in) :: data
         integer(int64), intent(in) :: rows(exact_rows)
@@ -89,30 +104,56 @@ contains
         logical, intent(in) :: manhattan
         real(dp), intent(out) :: costs(exact_lanes, exact_rows)
 
-        real(dp) :: total(exact_lanes, exact_rows), scales(exact_rows), gap
+        real(dp) :: scales(exact_rows)
+
+        scales = 1
+        if (data%spherical) scales = data%scales(rows)
+        call sum_tile(data%columns, data%rows, data%x, rows, scales, panel, manhattan, costs)
+    end subroutine exact_tile
+
+    !> As in module tiles, the unrolling and the separate first column keep the sums in registers.
+    pure subroutine sum_tile(columns, length, x, rows, scales, panel, manhattan, costs)
+        integer, intent(in) :: columns
+        integer(int64), intent(in) :: length, rows(exact_rows)
+        real(wp), intent(in) :: x(columns, length)
+        real(dp), intent(in) :: scales(exact_rows), panel(exact_lanes, columns)
+        logical, intent(in) :: manhattan
+        real(dp), intent(out) :: costs(exact_lanes, exact_rows)
+
+        real(dp) :: total(exact_lanes, exact_rows)
         integer :: column, point, lane
 
         !GCC$ unroll 4
         do point = 1, exact_rows
-            scales(point) = scale_of(data, rows(point))
-            !$omp simd private(gap)
+            !$omp simd
             do lane = 1, exact_lanes
-                gap = data%x(1, rows(point)) * scales(point) - panel(lane, 1)
-                total(lane, point) = merge(abs(gap), gap**2, manhattan)
+                total(lane, point) = term(x(1, rows(point)) * scales(point) - panel(lane, 1))
             end do
         end do
-        do column = 2, data%columns
+        do column = 2, columns
             !GCC$ unroll 4
             do point = 1, exact_rows
-                !$omp simd private(gap)
+                !$omp simd
                 do lane = 1, exact_lanes
-                    gap = data%x(column, rows(point)) * scales(point) - panel(lane, column)
-                    total(lane, point) = total(lane, point) + merge(abs(gap), gap**2, manhattan)
+                    total(lane, point) = total(lane, point) &
+                        + term(x(column, rows(point)) * scales(point) - panel(lane, column))
                 end do
             end do
         end do
-        costs = total
-    end subroutine exact_tile
+        !GCC$ unroll 4
+        do point = 1, exact_rows
+            !$omp simd
+            do lane = 1, exact_lanes
+                costs(lane, point) = total(lane, point)
+            end do
+        end do
+    contains
+        pure real(dp) function term(gap)
+            real(dp), intent(in) :: gap
+
+            term = merge(abs(gap), gap**2, manhattan)
+        end function term
+    end subroutine sum_tile
 
     !> Squared distances from an unscaled row to two centres.
     pure subroutine quick_squares(columns, row, one, other, to_one, to_other)

@@ -68,6 +68,7 @@ foreach level, settings : levels
         '-DDATA_KIND=real' + precision,
         '-DTILE_POINTS=@0@'.format(settings[1]),
       ],
+      dependencies: openmp,
       override_options: ['b_lto=false'],
     )
     binding = custom_target(

@@ -96,14 +96,21 @@ contains
         real(sp), intent(in) :: weight
         real(sp) :: distance
 
+        distance = least_of(self%slots, self%lower(:, row), self%travel, self%discount, weight)
+    end function nearest_rival
+
+    pure function least_of(slots, banked, travel, discount, weight) result(distance)
+        integer, intent(in) :: slots
+        real(sp), intent(in) :: banked(slots), travel(slots), discount(slots), weight
+        real(sp) :: distance
+
         integer :: slot
 
         distance = far_away
-        do slot = 1, self%slots
-            distance = min(distance, discounted(self%lower(slot, row), self%travel(slot), &
-                self%discount(slot), weight))
+        do slot = 1, slots
+            distance = min(distance, discounted(banked(slot), travel(slot), discount(slot), weight))
         end do
-    end function nearest_rival
+    end function least_of
 
     !> Flags, in the bits of `within`, which of the word of slots after `skipped` may hold a rival
     !> within the radius, and lowers `beyond` to the least bound of the others.
@@ -115,18 +122,28 @@ contains
         integer(int32), intent(out) :: within
         real(sp), intent(inout) :: beyond
 
+        call flag_within(min(word, self%slots - skipped), self%lower(skipped + 1:, row), &
+            self%travel(skipped + 1:), self%discount(skipped + 1:), weight, radius, within, beyond)
+    end subroutine rivals_within
+
+    pure subroutine flag_within(slots, banked, travel, discount, weight, radius, within, beyond)
+        integer, intent(in) :: slots
+        real(sp), intent(in) :: banked(slots), travel(slots), discount(slots), weight, radius
+        integer(int32), intent(out) :: within
+        real(sp), intent(inout) :: beyond
+
         integer :: slot
         integer(int32), parameter :: bit(word) = [(shiftl(1_int32, slot - 1), slot=1, word)]
         real(sp) :: distance
 
         within = 0
-        do slot = 1, min(word, self%slots - skipped)
-            distance = discounted(self%lower(skipped + slot, row), self%travel(skipped + slot), &
-                self%discount(skipped + slot), weight)
+        !GCC$ unroll 1
+        do slot = 1, slots
+            distance = discounted(banked(slot), travel(slot), discount(slot), weight)
             within = ior(within, iand(bit(slot), merge(-1, 0, distance <= radius)))
             beyond = min(beyond, distance + merge(far_away, 0.0_sp, distance <= radius))
         end do
-    end subroutine rivals_within
+    end subroutine flag_within
 
     !> Lower bound on the distance from a row to a rival's anchor.
     pure function rival_bound(self, row, center) result(distance)

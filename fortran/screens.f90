@@ -7,7 +7,7 @@ module screens
     use arenas, only: arena, take
     use datasets, only: dataset, scale_of
     use grouping, only: order_by_proximity
-    use kinds, only: dp, int32, int64, lanes, sp
+    use kinds, only: dp, int32, int64, lanes, sp, wp
     implicit none (type, external)
     private
     public :: lay_out_screen, start_screen, stage_center, stage_row, stage_panel_of_rows
@@ -156,19 +156,27 @@ contains
         integer(int64), intent(in) :: row
         real(sp), intent(out) :: point(self%columns), blur
 
-        real(dp) :: gain
-        real(sp) :: square
+        call convert_row(self%columns, data%x(:, row), scale_of(data, row) * self%scale, &
+            self%offset, point, blur)
+    end subroutine stage_row
+
+    pure subroutine convert_row(columns, row, gain, offset, point, blur)
+        integer, intent(in) :: columns
+        real(wp), intent(in) :: row(columns)
+        real(dp), intent(in) :: gain, offset(columns)
+        real(sp), intent(out) :: point(columns), blur
+
+        real(sp) :: widest
         integer :: column
 
-        gain = scale_of(data, row) * self%scale
-        square = 0
-        !$omp simd reduction(+:square)
-        do column = 1, self%columns
-            point(column) = real(data%x(column, row) * gain - self%offset(column), sp)
-            square = square + point(column)**2
+        ! The largest value bounds the length, and unlike a sum it vectorises in any order.
+        widest = 0
+        do column = 1, columns
+            point(column) = real(row(column) * gain - offset(column), sp)
+            widest = max(widest, abs(point(column)))
         end do
-        blur = blur_at(square)
-    end subroutine stage_row
+        blur = blur_at(columns * widest**2)
+    end subroutine convert_row
 
     !> Converts one row into each lane of a panel.
     pure subroutine stage_panel_of_rows(self, data, rows, panel, blur)
@@ -177,23 +185,35 @@ contains
         integer(int64), intent(in) :: rows(lanes)
         real(sp), intent(out) :: panel(lanes, self%columns), blur(lanes)
 
-        real(dp) :: gain(lanes)
+        real(dp) :: gains(lanes)
+
+        gains = self%scale
+        if (data%spherical) gains = gains * data%scales(rows)
+        call convert_rows(self%columns, data%rows, data%x, rows, gains, self%offset, panel, blur)
+    end subroutine stage_panel_of_rows
+
+    pure subroutine convert_rows(columns, length, x, rows, gains, offset, panel, blur)
+        integer, intent(in) :: columns
+        integer(int64), intent(in) :: length, rows(lanes)
+        real(wp), intent(in) :: x(0:columns * length - 1)
+        real(dp), intent(in) :: gains(lanes), offset(0:columns - 1)
+        real(sp), intent(out) :: panel(lanes, 0:columns - 1), blur(lanes)
+
+        integer(int64) :: starts(lanes)
         real(sp) :: square(lanes)
         integer :: column, lane
 
-        gain = self%scale
-        if (data%spherical) gain = gain * data%scales(rows)
+        starts = (rows - 1) * columns
         square = 0
-        do column = 1, self%columns
+        do column = 0, columns - 1
             !$omp simd
             do lane = 1, lanes
-                panel(lane, column) = real(data%x(column, rows(lane)) * gain(lane) &
-                    - self%offset(column), sp)
+                panel(lane, column) = real(x(starts(lane) + column) * gains(lane) - offset(column), sp)
                 square(lane) = square(lane) + panel(lane, column)**2
             end do
         end do
         blur = blur_at(square)
-    end subroutine stage_panel_of_rows
+    end subroutine convert_rows
 
     !> Rounding moves a row by at most u |row|, and a centre by u (|row| + distance), whose
     !> second term is left to shrink and stretch.

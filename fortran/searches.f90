@@ -294,7 +294,7 @@ contains
 
         integer(int32) :: keys(most_ranks, most_rows)
         real(sp) :: squares(lanes, most_rows), weights(most_rows)
-        integer :: place, entry, lane
+        integer :: place, entry
 
         least(:count) = no_key
         blur(:count) = self%blur(queue(:count))
@@ -303,12 +303,8 @@ contains
             call square_tiles(view%columns, view%staged(:, place / lanes + 1), self%points, &
                 whole_tiles(count), queue, squares)
             do entry = 1, merge(count, 0, bounds%slots_per_group > 1)
-                !$omp simd
-                do lane = 0, lanes - 1
-                    bounds%lower(place + lane, self%row(queue(entry))) = bank_lower( &
-                        at_least(view, squares(lane + 1, entry), blur(entry)), &
-                        bounds%travel(place + lane))
-                end do
+                call bank_panel(view, squares(:, entry), blur(entry), bounds%travel(place:), &
+                    bounds%lower(place:, self%row(queue(entry))))
             end do
             if (self%joining) then
                 call apply_joining_factors(count, squares, view%lightness(place:), weights)
@@ -323,6 +319,19 @@ contains
             end do
         end do
     end subroutine screen_centers_in_lanes
+
+    pure subroutine bank_panel(view, squares, blur, travel, banked)
+        type(screen), intent(in) :: view
+        real(sp), intent(in) :: squares(lanes), blur, travel(lanes)
+        real(sp), intent(out) :: banked(lanes)
+
+        integer :: lane
+
+        !$omp simd
+        do lane = 1, lanes
+            banked(lane) = bank_lower(at_least(view, squares(lane), blur), travel(lane))
+        end do
+    end subroutine bank_panel
 
     pure function whole_tiles(count) result(padded)
         integer, intent(in) :: count

@@ -5,7 +5,7 @@
 module sums
     use arenas, only: arena, take
     use datasets, only: dataset, scale_of, weight_of
-    use kinds, only: dp, int64
+    use kinds, only: dp, int64, wp
     implicit none (type, external)
     private
     public :: lay_out_sums, clear_sums, add_row, take_mean, take_plain_mean, members_in
@@ -61,27 +61,29 @@ contains
         integer(int64), intent(in) :: row
         integer, intent(in) :: cluster, direction
 
-        call accumulate(data%columns, self%totals(:, high, cluster), self%totals(:, low, cluster))
-    contains
-        subroutine accumulate(columns, highs, lows)
-            integer, intent(in) :: columns
-            real(dp), intent(inout) :: highs(columns + 2), lows(columns + 2)
-
-            real(dp) :: weight, factor, term
-            integer :: column
-
-            weight = direction * weight_of(data, row)
-            if (weight == 0) return
-            factor = scale_of(data, row)
-            do column = 1, columns
-                term = data%x(column, row) * factor
-                call add_exactly(highs(column), lows(column), weight * term)
-                if (data%weighted) lows(column) = lows(column) + product_error(weight, term)
-            end do
-            call add_exactly(highs(columns + 1), lows(columns + 1), weight)
-            highs(columns + 2) = highs(columns + 2) + direction
-        end subroutine accumulate
+        if (weight_of(data, row) == 0) return
+        call accumulate(data%columns, data%x(:, row), scale_of(data, row), &
+            direction * weight_of(data, row), self%totals(:, :, cluster))
     end subroutine add_row
+
+    pure subroutine accumulate(columns, row, factor, weight, total)
+        integer, intent(in) :: columns
+        real(wp), intent(in) :: row(columns)
+        real(dp), intent(in) :: factor, weight
+        real(dp), intent(inout) :: total(columns + 2, 2)
+
+        integer :: column
+
+        !$omp simd
+        do column = 1, columns
+            call add_exactly(total(column, high), total(column, low), weight * (row(column) * factor))
+        end do
+        if (abs(weight) /= 1) then
+            total(:columns, low) = total(:columns, low) + product_error(weight, row * factor)
+        end if
+        call add_exactly(total(columns + 1, high), total(columns + 1, low), weight)
+        total(columns + 2, high) = total(columns + 2, high) + sign(1.0_dp, weight)
+    end subroutine accumulate
 
     !> A cluster's mean, what rounding took from it, and its weight.
     subroutine take_mean(self, cluster, mean, residue, weight, reliable)
@@ -90,31 +92,36 @@ contains
         real(dp), intent(out) :: mean(self%columns), residue(self%columns), weight
         logical, intent(out) :: reliable  !< False once huge rows have come and gone
 
+        call divide(self%columns, self%totals(:, :, cluster), mean, residue, weight, reliable)
+    end subroutine take_mean
+
+    pure subroutine divide(columns, total, mean, residue, weight, reliable)
+        integer, intent(in) :: columns
+        real(dp), intent(inout) :: total(columns + 2, 2)
+        real(dp), intent(out) :: mean(columns), residue(columns), weight
+        logical, intent(out) :: reliable
+
         real(dp) :: weight_low, quotient, remainder, noise, magnitude
         integer :: column
 
-        associate (totals => self%totals, weight_column => self%columns + 1)
-            weight = totals(weight_column, high, cluster)
-            weight_low = 0
-            call add_exactly(weight, weight_low, totals(weight_column, low, cluster))
-            noise = totals(weight_column + 1, low, cluster)
-            magnitude = 0
-            do column = 1, self%columns
-                quotient = (totals(column, high, cluster) + totals(column, low, cluster)) / weight
-                remainder = (totals(column, high, cluster) - quotient * weight) &
-                    + totals(column, low, cluster) &
-                    - product_error(quotient, weight) - quotient * weight_low
-                remainder = remainder / weight
-                mean(column) = quotient + remainder
-                residue(column) = remainder - (mean(column) - quotient)
-                noise = max(noise, abs(totals(column, low, cluster)))
-                magnitude = max(magnitude, abs(quotient))
-            end do
-            totals(weight_column + 1, low, cluster) = noise
-            reliable = noise <= 1.0e-4_dp * magnitude * weight &
-                .and. abs(totals(weight_column, low, cluster)) <= 1.0e-4_dp * weight
-        end associate
-    end subroutine take_mean
+        weight = total(columns + 1, high)
+        weight_low = 0
+        call add_exactly(weight, weight_low, total(columns + 1, low))
+        noise = total(columns + 2, low)
+        magnitude = 0
+        do column = 1, columns
+            quotient = (total(column, high) + total(column, low)) / weight
+            remainder = ((total(column, high) - quotient * weight) + total(column, low) &
+                - product_error(quotient, weight) - quotient * weight_low) / weight
+            mean(column) = quotient + remainder
+            residue(column) = remainder - (mean(column) - quotient)
+            noise = max(noise, abs(total(column, low)))
+            magnitude = max(magnitude, abs(quotient))
+        end do
+        total(columns + 2, low) = noise
+        reliable = noise <= 1.0e-4_dp * magnitude * weight &
+            .and. abs(total(columns + 1, low)) <= 1.0e-4_dp * weight
+    end subroutine divide
 
     !> Scales the mean of unit rows to unit length.
     pure subroutine keep_direction(mean, fallback)

@@ -98,7 +98,7 @@ class Geometry:
         self, rows: Rows, centers: Floats, keep: Callable[[slice, Floats], None]
     ) -> None:
         alone = rows._replace(threads=1)
-        blocks = row_blocks(len(rows.values), self._block_width(*centers.shape), 1 << 18)
+        blocks = row_blocks(len(rows.values), self._block_width(*centers.shape), 1 << 16)
         map_on_threads(
             lambda block: keep(block, self._block_table(alone.part(block), centers)),
             list(blocks),
