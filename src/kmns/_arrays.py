@@ -1,19 +1,22 @@
 """Turns whatever table the caller holds into a matrix that the kernels read in place."""
 
-import sys
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+import contextlib
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from kmns._errors import InputError, InputTypeError
+from kmns._frames import Frame, open_frame
 from kmns._types import Matrix, Names, Table
 
 _NUMERIC_KINDS = "biuf"
 _KERNEL_TYPES = (np.dtype(np.float32), np.dtype(np.float64))
 _CACHED_ELEMENTS = 1 << 16
-_FRAME_ELEMENTS = 1 << 21
+# float() takes these, but they are not real numbers.
+_NOT_REAL = (str, bytes, np.complexfloating, np.datetime64, np.timedelta64)
+_NARROW_COLUMNS = 4
+_TILE_COLUMNS = 32
 
 
 def row_blocks(rows: int, width: int, elements: int = _CACHED_ELEMENTS) -> Iterator[slice]:
@@ -30,10 +33,8 @@ def as_matrix(table: Table, argument: str, wanted: Names = None) -> tuple[Matrix
     names = None
     if type(table) is np.ndarray:
         matrix = _from_array(table, argument)
-    elif _is_a(table, "DataFrame"):
-        matrix, names = _from_frame(table, argument, wanted)
-    elif _is_a(table, "Series"):
-        matrix, _ = _from_frame(table.to_frame(), argument, None)
+    elif frame := open_frame(table, argument, wanted):
+        matrix, names = _from_frame(frame, argument), frame.names
     else:
         matrix = _from_array(_as_ndarray(table, argument), argument)
     if matrix.size == 0:
@@ -44,11 +45,6 @@ def as_matrix(table: Table, argument: str, wanted: Names = None) -> tuple[Matrix
 def describe_cell(row: int, column: int, names: Names) -> str:
     """Name a position in a table, for a message."""
     return f"row {row}, column {names[column] if names else column!r}"
-
-
-def _is_a(table: Table, kind: str, libraries: Iterable[str] = ("pandas", "polars")) -> bool:
-    # A library that has not been imported cannot have made the table.
-    return any(isinstance(table, getattr(sys.modules.get(name), kind, ())) for name in libraries)
 
 
 def _as_ndarray(table: Table, argument: str) -> np.ndarray[Any, Any]:
@@ -88,88 +84,59 @@ def _from_array(array: np.ndarray[Any, Any], argument: str) -> Matrix:
         return _from_objects(array, argument)
     if array.dtype.kind not in _NUMERIC_KINDS:
         raise InputTypeError(f"{argument} has dtype {array.dtype}. Convert it to real numbers.")
-    # float32 where that is exact: half the memory for the same result.
-    precision = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
-    return _filled(array.shape, precision, array.__getitem__, _CACHED_ELEMENTS)
+    matrix: Matrix = np.empty(array.shape, _precision_for([array.dtype]))
+    _copy(array, matrix)
+    return matrix
+
+
+def _from_frame(frame: Frame, argument: str) -> Matrix:
+    precision = _precision_for(set(frame.types))
+    matrix: Matrix = np.empty(frame.shape, precision)
+    # Each read costs time for every column, and may make a temporary copy of its rows.
+    for block in row_blocks(*frame.shape, max(2 * _CACHED_ELEMENTS, matrix.size // 8)):
+        values = frame.read(block, precision)
+        if values.dtype == object:
+            values = _from_objects(values, argument, frame.names, block.start)
+        _copy(values, matrix[block])
+        del values
+    return matrix
 
 
 def _from_objects(
     array: np.ndarray[Any, Any], argument: str, names: Names = None, first_row: int = 0
 ) -> Matrix:
     """Accept numbers of any type, such as Decimal, but never read text as a number."""
-    matrix = np.empty(array.shape)
-    for (row, column), value in np.ndenumerate(array):
-        try:
-            if isinstance(value, str | bytes | np.complexfloating):
-                raise TypeError
-            matrix[row, column] = np.nan if value is None else float(value)
-        except (TypeError, ValueError, OverflowError):
-            raise InputTypeError(
-                f"{argument} has {value!r:.60} at {describe_cell(first_row + row, column, names)}, "
-                "which is not a real number. Drop that column or encode it as numbers."
-            ) from None
-    return matrix
+    if not any(issubclass(kind, _NOT_REAL) for kind in set(map(type, array.flat))):
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            return array.astype(np.float64, order="C")
+    (row, column), value = next(cell for cell in np.ndenumerate(array) if not _is_real(cell[1]))
+    raise InputTypeError(
+        f"{argument} has {value!r:.60} at {describe_cell(first_row + row, column, names)}, "
+        "which is not a real number. Drop that column or encode it as numbers."
+    )
 
 
-def _filled(
-    shape: tuple[int, ...], precision: type, read: Callable[[slice], Any], elements: int
-) -> Matrix:
-    """Copy by blocks, which keeps a transposition in cache and temporaries small."""
-    matrix: Matrix = np.empty(shape, precision)
+def _is_real(value: Any) -> bool:
+    try:
+        np.empty(1)[0] = value
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return not isinstance(value, _NOT_REAL)
+
+
+def _precision_for(dtypes: Iterable[np.dtype[Any]]) -> type:
+    """Choose float32 where that is exact: half the memory for the same result."""
+    return np.float32 if all(np.can_cast(dtype, np.float32) for dtype in dtypes) else np.float64
+
+
+def _copy(source: np.ndarray[Any, Any], target: Matrix) -> None:
+    """Copy by tiles, which keeps a transposition in cache."""
+    length, columns = source.shape
+    width = max(1, columns)
+    if abs(source.strides[0]) < abs(source.strides[1]):
+        # NumPy's inner loop runs along a row of the tile, and is slow if that is very short.
+        width = 1 if columns <= _NARROW_COLUMNS else min(columns, _TILE_COLUMNS)
     with np.errstate(over="ignore"):  # The check of values reports the infinity
-        for block in row_blocks(shape[0], shape[1], elements):
-            matrix[block] = read(block)
-    return matrix
-
-
-def _from_frame(frame: Any, argument: str, wanted: Names) -> tuple[Matrix, Names]:
-    labels = list(frame.columns)
-    names = None if labels == list(range(len(labels))) else tuple(map(str, labels))
-    if names and wanted and names != wanted:
-        frame = frame[[labels[place] for place in _places(wanted, names, argument)]]
-        names = wanted
-    elif names:
-        _places(names, names, argument)
-
-    is_pandas = _is_a(frame, "DataFrame", ["pandas"])
-    dtypes = list(frame.dtypes)
-    objects = is_pandas and any(str(dtype) == "object" for dtype in set(dtypes))
-    for column, dtype in enumerate(dtypes):
-        if not (_is_numeric_in_pandas(dtype) if is_pandas else _is_numeric_in_polars(dtype)):
-            raise InputTypeError(
-                f"{argument} has column {names[column] if names else column!r} of type {dtype}, "
-                "which is not numeric. Drop that column or encode it as numbers."
-            )
-    single = all(str(dtype).lower().startswith("float32") for dtype in set(dtypes))
-    precision = np.float32 if single else np.float64
-
-    def read(block: slice) -> Any:
-        if not is_pandas:
-            return frame[block].cast(sys.modules["polars"].Float64).to_numpy()
-        if objects:
-            values = frame.iloc[block].to_numpy(dtype=object, na_value=np.nan)
-            return _from_objects(values, argument, names, block.start)
-        if all(isinstance(dtype, np.dtype) for dtype in dtypes):
-            return frame.iloc[block].to_numpy(dtype=precision)
-        return frame.iloc[block].to_numpy(dtype=precision, na_value=np.nan)
-
-    return _filled(frame.shape, precision, read, _FRAME_ELEMENTS), names
-
-
-def _places(wanted: tuple[str, ...], names: tuple[str, ...], argument: str) -> list[int]:
-    counts = Counter(names)
-    for name in wanted:
-        if counts[name] == 0:
-            raise InputError(f"{argument} has no column {name!r}. It needs {list(wanted)}.")
-        if counts[name] > 1:
-            raise InputError(f"{argument} has {counts[name]} columns named {name!r}. Rename them.")
-    place_of = {name: place for place, name in enumerate(names)}
-    return [place_of[name] for name in wanted]
-
-
-def _is_numeric_in_pandas(dtype: Any) -> bool:
-    return dtype.kind in _NUMERIC_KINDS or str(dtype).startswith(("object", "decimal"))
-
-
-def _is_numeric_in_polars(dtype: Any) -> bool:
-    return bool(dtype.is_numeric()) or str(dtype) in ("Boolean", "Null")
+        for block in row_blocks(length, width):
+            for first in range(0, columns, width):
+                target[block, first : first + width] = source[block, first : first + width]
