@@ -1,12 +1,12 @@
 !> Gives every row its nearest centre: a Lloyd step, and the first stage of Hartigan-Wong.
 module assignment
-    use close_calls, only: decide_exactly, is_clear
+    use close_calls, only: decide_close_calls
     use clusterings, only: clustering
     use datasets, only: dataset, weight_of
     use drifts, only: advanced, bank_lower, bank_upper
     use kinds, only: dp, int64, sp
     use pacing, only: claim_chunk, largest_chunk
-    use rivals, only: nearest_rival, release_center
+    use rivals, only: nearest_rivals, release_centers, rival_bounds
     use searches, only: batch, open_batch, search
     implicit none (type, external)
     private
@@ -41,125 +41,128 @@ contains
         integer(int64), intent(in) :: first, last
         type(batch), intent(inout) :: found
 
-        integer :: doubtful(largest_chunk + 1), count, done, offset, member, moves
+        type(rival_bounds) :: bounds
+        integer(int64) :: doubtful(largest_chunk + 1), row
+        integer :: count, done, moves
 
+        ! To Lloyd, a single bound would say no more than the row's expiry does.
+        if (fit%rivals%slots > 1 .or. wanted == 2) bounds = fit%rivals
         if (fit%held == 0) then
             count = int(last - first + 1)
-            do offset = 0, count - 1
-                doubtful(offset + 1) = offset
+            do row = first, last
+                doubtful(row - first + 1) = row
             end do
+            fit%labels(first:last) = 1
         else
-            call list_expired(int(last - first + 1), fit%labels(first:last), &
-                fit%expiry(first:last), fit%clock, doubtful, count)
-            call drop_safe_rows(fit, first, doubtful, count)
+            call list_expired(first, last, fit%labels(first:last), fit%expiry(first:last), &
+                fit%clock, doubtful, count)
+            if (bounds%slots > 0) call drop_safe_rows(fit%labels, fit%upper, fit%motion%travel, &
+                fit%clock, fit%expiry)
         end if
 
         moves = 0
         do done = 0, count - 1, found%capacity
             found%count = min(found%capacity, count - done)
-            do member = 1, found%count
-                found%row(member) = first + doubtful(done + member)
-                found%weight(member) = 0
-                if (fit%held > 0) found%held(member, 1) = fit%labels(found%row(member))
-            end do
-            call search(found, data, fit%view, fit%rivals, fit%held, wanted, joining=.false.)
-            call adopt_centers(data, fit, wanted, found)
-            if (fit%held > 0) call log_moves(data, fit, found, first, moves)
+            associate (rows => doubtful(done + 1:done + found%count))
+                found%row(:found%count) = rows
+                found%weight(:found%count) = 0
+                found%held(:found%count, 1) = fit%labels(rows)
+            end associate
+            call search(found, data, fit%view, bounds, fit%held, wanted, joining=.false.)
+            call decide_close_calls(found, wanted, data, fit%centers, fit%view, bounds)
+            call adopt_centers(fit%labels, fit%clock, fit%expiry)
+            if (wanted == 2) fit%second(found%row(:found%count)) = found%center(:found%count, 2)
+            if (fit%held > 0) call log_moves(fit%mover(first:last), fit%moved_from(first:last))
+            if (bounds%slots > 0) call bank_bounds(fit%motion%travel, fit%upper)
         end do
         fit%moves_in_chunk((first - 1) / fit%chunk + 1) = moves
+    contains
+        !> Keeps the doubtful rows whose bounds leave room for a nearer centre; renews the others.
+        subroutine drop_safe_rows(labels, upper, travel, clock, expiry)
+            integer, intent(in) :: labels(data%rows)
+            real(sp), intent(in) :: upper(data%rows), travel(fit%clusters), clock(fit%clusters)
+            real(sp), intent(inout) :: expiry(data%rows)
+
+            real(sp), parameter :: no_weights(largest_chunk) = 0
+            real(sp) :: leads(largest_chunk), lead
+            integer :: entry, kept
+
+            call nearest_rivals(bounds, count, doubtful, leads, no_weights)
+            kept = 0
+            do entry = 1, count
+                row = doubtful(entry)
+                lead = leads(entry) - (upper(row) + travel(labels(row)))
+                expiry(row) = bank_lower(lead, clock(labels(row)))
+                doubtful(kept + 1) = row
+                kept = kept + merge(1, 0, lead <= 0)
+            end do
+            count = kept
+        end subroutine drop_safe_rows
+
+        subroutine adopt_centers(labels, clock, expiry)
+            integer, intent(inout) :: labels(data%rows)
+            real(sp), intent(in) :: clock(fit%clusters)
+            real(sp), intent(inout) :: expiry(data%rows)
+
+            integer :: member
+
+            do member = 1, found%count
+                associate (row => found%row(member), own => found%center(member, 1))
+                    labels(row) = own
+                    expiry(row) = bank_lower(max(0.0_sp, found%lower(member, 2) &
+                        - found%upper(member, 1)), clock(own))
+                end associate
+            end do
+        end subroutine adopt_centers
+
+        subroutine log_moves(mover, moved_from)
+            integer, intent(inout) :: mover(last - first + 1), moved_from(last - first + 1)
+
+            integer :: member
+
+            do member = 1, found%count
+                mover(moves + 1) = int(found%row(member) - first)
+                moved_from(moves + 1) = found%held(member, 1)
+                moves = moves + merge(1, 0, found%center(member, 1) /= found%held(member, 1)) &
+                    * merge(1, 0, weight_of(data, found%row(member)) > 0)
+            end do
+        end subroutine log_moves
+
+        subroutine bank_bounds(travel, upper)
+            real(sp), intent(in) :: travel(fit%clusters)
+            real(sp), intent(inout) :: upper(data%rows)
+
+            integer :: member
+
+            ! Hartigan-Wong's first pass searches every row again.
+            if (wanted == 2) return
+            do member = 1, found%count
+                upper(found%row(member)) = bank_upper(found%upper(member, 1), &
+                    travel(found%center(member, 1)))
+            end do
+            call release_centers(bounds, found%count, found%row, found%center(:, 1), found%runner_up)
+        end subroutine bank_bounds
     end subroutine assign_chunk
 
     !> The cheapest test, and the only one that most rows meet. It has no branch to mispredict.
-    pure subroutine list_expired(rows, labels, expiry, clock, offsets, count)
-        integer, intent(in) :: rows, labels(0:rows - 1)
-        real(sp), intent(in) :: expiry(0:rows - 1)
+    pure subroutine list_expired(first, last, labels, expiry, clock, expired, count)
+        integer(int64), intent(in) :: first, last
+        integer, intent(in) :: labels(first:last)
+        real(sp), intent(in) :: expiry(first:last)
         real(sp), intent(in), contiguous :: clock(:)
-        integer, intent(out) :: offsets(rows + 1), count
+        integer(int64), intent(out) :: expired(0:last - first + 1)
+        integer, intent(out) :: count
 
-        integer :: offset
+        integer(int64) :: row, listed
 
-        count = 0
+        listed = 0
         !GCC$ unroll 4
-        do offset = 0, rows - 1
-            offsets(count + 1) = offset
-            count = count + merge(1, 0, expiry(offset) <= clock(labels(offset)))
+        do row = first, last
+            expired(listed) = row
+            listed = listed + merge(1, 0, expiry(row) <= clock(labels(row)))
         end do
+        count = int(listed)
     end subroutine list_expired
-
-    !> Keeps the listed rows whose bounds leave room for a nearer centre, and renews the others.
-    subroutine drop_safe_rows(fit, first, offsets, count)
-        type(clustering), intent(in) :: fit
-        integer(int64), intent(in) :: first
-        integer, intent(inout) :: offsets(largest_chunk), count
-
-        real(sp) :: lead(largest_chunk)
-        integer :: entry, kept
-
-        do entry = 1, count
-            associate (row => first + offsets(entry))
-                lead(entry) = nearest_rival(fit%rivals, row, 0.0_sp) &
-                    - (fit%own_upper(row) + fit%motion%travel(fit%labels(row)))
-                fit%expiry(row) = bank_lower(lead(entry), fit%clock(fit%labels(row)))
-            end associate
-        end do
-        kept = 0
-        do entry = 1, count
-            offsets(kept + 1) = offsets(entry)
-            kept = kept + merge(1, 0, lead(entry) <= 0)
-        end do
-        count = kept
-    end subroutine drop_safe_rows
-
-    !> Labels the rows of a searched batch, and banks their bounds.
-    subroutine adopt_centers(data, fit, wanted, found)
-        type(dataset), intent(in) :: data
-        type(clustering), intent(in) :: fit
-        integer, intent(in) :: wanted
-        type(batch), intent(inout) :: found
-
-        integer(int64) :: row
-        integer :: member, rank, own, second
-
-        do member = 1, found%count
-            row = found%row(member)
-            if (is_clear(found, member, wanted)) then
-                do rank = 1, wanted
-                    call release_center(fit%rivals, row, found%center(member, rank), &
-                        found%runner_up(member))
-                end do
-            else
-                call decide_exactly(found, member, wanted, data, fit%centers, fit%view, fit%rivals)
-                found%lower(member, 2) = 0
-            end if
-            own = found%center(member, 1)
-            fit%labels(row) = own
-            fit%own_upper(row) = bank_upper(found%upper(member, 1), fit%motion%travel(own))
-            fit%expiry(row) = bank_lower(max(0.0_sp, found%lower(member, 2) &
-                - found%upper(member, 1)), fit%clock(own))
-            if (wanted == 1) cycle
-            second = found%center(member, 2)
-            fit%second(row) = second
-            fit%second_lower(row) = bank_lower(found%lower(member, 2), fit%motion%travel(second))
-            fit%second_upper(row) = bank_upper(found%upper(member, 2), fit%motion%travel(second))
-        end do
-    end subroutine adopt_centers
-
-    subroutine log_moves(data, fit, found, first, moves)
-        type(dataset), intent(in) :: data
-        type(clustering), intent(in) :: fit
-        type(batch), intent(in) :: found
-        integer(int64), intent(in) :: first
-        integer, intent(inout) :: moves
-
-        integer :: member
-
-        do member = 1, found%count
-            fit%mover(first + moves) = int(found%row(member) - first)
-            fit%moved_from(first + moves) = found%held(member, 1)
-            moves = moves + merge(1, 0, found%center(member, 1) /= found%held(member, 1)) &
-                * merge(1, 0, weight_of(data, found%row(member)) > 0)
-        end do
-    end subroutine log_moves
 
     !> A row's lead shrinks at most by its own centre's step and the longest step of another.
     subroutine advance_clocks(fit)

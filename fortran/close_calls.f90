@@ -8,18 +8,30 @@ module close_calls
     use searches, only: batch
     implicit none (type, external)
     private
-    public :: is_clear, decide_exactly
+    public :: decide_close_calls
 
 contains
 
-    !> Whether the screen's first `wanted` centres are certainly the nearest, in that order.
-    pure logical function is_clear(found, member, wanted)
-        type(batch), intent(in) :: found
-        integer, intent(in) :: member, wanted
+    !> Makes each row's first `wanted` centres the nearest, in order.
+    subroutine decide_close_calls(found, wanted, data, centers, view, bounds)
+        type(batch), intent(inout) :: found
+        integer, intent(in) :: wanted
+        type(dataset), intent(in) :: data
+        real(dp), intent(in), contiguous :: centers(:, :)
+        type(screen), intent(in) :: view
+        type(rival_bounds), intent(in) :: bounds
 
-        is_clear = found%upper(member, 1) < found%lower(member, 2) &
-            .and. found%upper(member, wanted) < found%lower(member, wanted + 1)
-    end function is_clear
+        integer :: member
+
+        do member = 1, found%count
+            if (found%upper(member, 1) < found%lower(member, 2) &
+                .and. found%upper(member, wanted) < found%lower(member, wanted + 1)) cycle
+            call decide_exactly(found, member, wanted, data, centers, view, bounds)
+            ! The ranks may have changed, so only the best one's bound still covers the others.
+            found%lower(member, 2) = found%lower(member, 1)
+            found%runner_up(member) = found%lower(member, 1)
+        end do
+    end subroutine decide_close_calls
 
     !> Replaces a row's centres with the nearest by exact distance, the lowest-numbered on a tie.
     !> The first is 0 if no distance is finite.

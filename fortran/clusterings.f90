@@ -39,9 +39,8 @@ module clusterings
 
         ! By row
         integer, pointer, contiguous :: labels(:) => null(), second(:) => null()
-        !> Banked bounds on the distances to the row's own centre and to its second choice.
-        real(sp), pointer, contiguous :: own_upper(:) => null()
-        real(sp), pointer, contiguous :: second_lower(:) => null(), second_upper(:) => null()
+        !> Banked bound on the distance to the row's own centre (Lloyd) or its second choice.
+        real(sp), pointer, contiguous :: upper(:) => null()
         !> The row cannot move until a clock reaches this.
         real(sp), pointer, contiguous :: expiry(:) => null()
 
@@ -80,10 +79,8 @@ contains
         call take(memory, self%clock, by_cluster)
         call take(memory, self%labels, [rows])
         call take(memory, self%second, [rows])
-        call take(memory, self%own_upper, [rows])
-        call take(memory, self%second_lower, [rows])
-        call take(memory, self%second_upper, [rows])
-        call take(memory, self%expiry, [rows + 32])  ! Read in whole words
+        call take(memory, self%upper, [rows])
+        call take(memory, self%expiry, [rows])
         call take(memory, self%mover, [rows])
         call take(memory, self%moved_from, [rows])
         call take(memory, self%moves_in_chunk, [rows / self%chunk + 1])

@@ -3,7 +3,7 @@ module datasets
     use kinds, only: dp, int64, wp
     implicit none (type, external)
     private
-    public :: view_of, weight_of, scale_of
+    public :: view_of, weight_of, scale_of, prefetch_rows
 
     !> Row i is x(:, i) * scale_of(i). Cosine uses the scale to get unit rows without a copy.
     type, public :: dataset
@@ -51,4 +51,30 @@ contains
         factor = 1
         if (data%spherical) factor = data%scales(row)
     end function scale_of
+
+    !> Starts scattered rows on their way from memory. Fortran has no prefetch instruction, but a
+    !> loop that does nothing except load keeps many loads in flight at once.
+    subroutine prefetch_rows(data, rows)
+        type(dataset), intent(in) :: data
+        integer(int64), intent(in), contiguous :: rows(:)
+
+        call touch(data%columns, data%rows, data%x)
+    contains
+        subroutine touch(columns, length, x)
+            integer, intent(in) :: columns
+            integer(int64), intent(in) :: length
+            real(wp), intent(in) :: x(columns, length)
+
+            ! The hardware follows a longer row by itself.
+            integer, parameter :: line = 512 / storage_size(x), most_lines = 8
+            real(wp), volatile :: sink
+            integer :: column, entry
+
+            do column = 1, min(columns + line - 1, most_lines * line), line
+                do entry = 1, size(rows)
+                    sink = x(min(column, columns), rows(entry))
+                end do
+            end do
+        end subroutine touch
+    end subroutine prefetch_rows
 end module datasets

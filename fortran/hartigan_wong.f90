@@ -1,7 +1,7 @@
 !> Algorithm AS 136: J. A. Hartigan and M. A. Wong, Applied Statistics 28 (1979), 100-108.
 !>
 !> It makes the paper's transfers in the paper's order; docs/algorithms.md maps the names. The
-!> modules beneath only prove, cheaply, that most rows stay.
+!> modules beneath only prove, cheaply, that most rows' turns would change nothing.
 !>
 !> Rounding can make a tie look like a gain both ways, so that the published algorithm never ends.
 !> When the state repeats, the run goes on from exact sums, with real gains only. A run with
@@ -16,13 +16,15 @@ module hartigan_wong
     use cycles, only: has_repeated, start_watch
     use datasets, only: dataset, weight_of
     use distances, only: exact_squares, quick_squares
-    use forecasts, only: drop_target, forecast, lay_out_forecast, list_contenders, &
-        make_forecast, note_transfer, start_forecasts, target_of, target_stands
-    use kinds, only: dp, int32, int64
+    use drifts, only: far_away
+    use kinds, only: dp, int64
+    use optimal_forecasts, only: drop_target, forecast, forecast_optimal_transfers, &
+        lay_out_forecast, list_contenders, note_departure, target_of, target_stands
     use pacing, only: is_past
-    use pair_bounds, only: alarm, certainly_stays, due_rows, forget_pair, lay_out_alarm, &
-        note_change, postpone, remember_pair, reset_alarm, row_word, wind_alarm
+    use quick_forecasts, only: forecast_quick_transfers
     use transfers, only: can_leave, is_real_gain, joining_factor, leaving_factor, transfer_row
+    use windows, only: certainly_stays, lay_out_window, next_due_row, note_change, open_window, &
+        start_windows, window
     implicit none (type, external)
     private
     public :: lay_out_transfers, kmns
@@ -31,14 +33,14 @@ module hartigan_wong
     type, public :: transfer_stages
         integer(int64) :: steps          !< Before this pass, in both stages
         integer(int64) :: optimal_steps  !< Before this pass, in optimal transfer alone
-        integer(int64) :: idle_steps     !< Optimal-transfer steps since the last transfer (INDX)
+        integer(int64) :: idle_since     !< Optimal step of the last transfer (for INDX)
         integer(int64) :: last_transfer  !< Step of the last quick transfer (for ICOUN)
         integer(int64), pointer, contiguous :: updated_at(:) => null()  !< Step (NCP)
         integer(int64), pointer, contiguous :: live_until(:) => null()  !< Optimal step (LIVE)
-        integer, pointer, contiguous :: listed(:) => null()   !< Scratch: clusters to compare,
+        integer, pointer, contiguous :: listed(:) => null()    !< Scratch: clusters to compare,
         real(dp), pointer, contiguous :: squares(:) => null()  !< and the distances to them
-        type(forecast) :: ahead
-        type(alarm) :: due
+        type(window) :: ahead
+        type(forecast) :: targets
     end type transfer_stages
 
 contains
@@ -53,8 +55,8 @@ contains
         call take(memory, self%live_until, [integer(int64) :: clusters])
         call take(memory, self%listed, [integer(int64) :: clusters + 3])
         call take(memory, self%squares, [integer(int64) :: clusters + 3])
-        call lay_out_forecast(self%ahead, memory, rows)
-        call lay_out_alarm(self%due, memory, clusters)
+        call lay_out_window(self%ahead, memory, rows, clusters)
+        call lay_out_forecast(self%targets, memory, rows)
     end subroutine lay_out_transfers
 
     !> Goes on until the run converges, completes iteration `limit`, or passes the deadline.
@@ -68,21 +70,24 @@ contains
 
         ifault = paused
         if (fit%clusters <= 1 .or. fit%clusters >= data%rows) ifault = bad_cluster_count
-        do while (ifault == paused .and. .not. is_past(deadline))
+        do while (ifault == paused)
+            if (is_past(deadline)) return
             select case (fit%phase)
             case (assigning)
                 if (.not. assign_rows(data, fit, 2, deadline)) return
                 fit%follows_sums = data%weighted
                 call enter_phase(fit, summing_rows)
             case (summing_rows)
-                if (.not. sum_rows(data, fit%labels, fit%totals, fit%cursor, fit%threads, deadline)) return
+                if (.not. sum_rows(data, fit%labels, fit%totals, fit%cursor, fit%threads, &
+                    deadline)) return
                 if (has_empty_cluster(fit)) then
                     ifault = empty_cluster
                 else
                     call start_transfers(data, fit, stages)
                 end if
             case (lloyd_finished)
-                call invent_second_choices(data, fit)
+                ! Any second choices will do, since the first pass tries every cluster.
+                fit%second = merge(2, 1, fit%labels == 1)
                 call start_transfers(data, fit, stages)
             case (between_iterations)
                 if (fit%iteration >= limit) then
@@ -117,26 +122,14 @@ contains
         end do
         stages%steps = 0
         stages%optimal_steps = 0
-        stages%idle_steps = 0
+        stages%idle_since = 0
         stages%updated_at = 0
         stages%live_until = data%rows + 1
-        call start_forecasts(stages%ahead, data)
+        fit%upper = far_away
+        call start_windows(stages%ahead, data, fit)
         call start_watch(fit%watch)
         call enter_phase(fit, between_iterations)
     end subroutine start_transfers
-
-    !> Lloyd keeps no second choices. Any will do, since the first pass tries every cluster.
-    subroutine invent_second_choices(data, fit)
-        type(dataset), intent(in) :: data
-        type(clustering), intent(in) :: fit
-
-        integer(int64) :: row
-
-        do row = 1, data%rows
-            fit%second(row) = merge(2, 1, fit%labels(row) == 1)
-            call forget_pair(fit, row)
-        end do
-    end subroutine invent_second_choices
 
     !> At the start of a pass: if the state has repeated, turns to exact sums and says so.
     logical function escapes_cycle(fit, stage, ifault) result(repeated)
@@ -151,7 +144,7 @@ contains
         call enter_phase(fit, summing_rows)
     end function escapes_cycle
 
-    !> The next block of the optimal-transfer stage (AS 136.1), in which each row in turn moves to
+    !> The next window of the optimal-transfer stage (AS 136.1), in which each row in turn moves to
     !> the cluster that lowers the sum of squares the most, if any does.
     subroutine optra(data, fit, stages, ifault)
         type(dataset), intent(in) :: data
@@ -161,21 +154,22 @@ contains
 
         integer(int64) :: row
 
-        call make_forecast(stages%ahead, data, fit, data%rows - max(fit%cursor, stages%idle_steps))
-        do row = stages%ahead%first, stages%ahead%last
-            stages%idle_steps = stages%idle_steps + 1
+        call open_window(stages%ahead, data, fit, 1, stages%steps, &
+            data%rows - fit%cursor - max(0_int64, stages%optimal_steps - stages%idle_since))
+        call forecast_optimal_transfers(stages%targets, data, fit, stages%ahead)
+        row = fit%cursor
+        do while (next_due_row(stages%ahead, row))
             call try_every_cluster(data, fit, stages, row)
         end do
         fit%cursor = stages%ahead%last
 
-        if (stages%idle_steps == data%rows) then
+        if (stages%optimal_steps + fit%cursor == stages%idle_since + data%rows) then
             ifault = converged
         else if (fit%cursor == data%rows) then
             fit%held = 2
             stages%steps = stages%steps + data%rows
             stages%optimal_steps = stages%optimal_steps + data%rows
             stages%last_transfer = stages%steps
-            call reset_alarm(stages%due)
             call enter_phase(fit, quick_transfer)
         end if
     end subroutine optra
@@ -186,20 +180,20 @@ contains
         type(transfer_stages), intent(inout) :: stages
         integer(int64), intent(in) :: row
 
-        real(dp) :: weight, to_own, to_best, least_cost
+        real(dp) :: weight, least_cost
         integer :: own, target, best, count, entry
         logical :: stands
 
         weight = weight_of(data, row)
         own = fit%labels(row)
         if (.not. can_leave(fit, own, weight)) then
-            call drop_target(stages%ahead, fit, row, fit%second(row))
+            call drop_target(stages%targets, fit, stages%ahead, row, fit%second(row))
             return
         end if
 
-        target = target_of(stages%ahead, row)
-        stands = is_open(target) .and. target_stands(stages%ahead, fit, row, weight)
-        if (stands .and. certainly_stays(fit, row, weight, target)) then
+        target = target_of(stages%targets, stages%ahead, row)
+        stands = is_open(target) .and. target_stands(stages%targets, fit, stages%ahead, row, weight)
+        if (stands .and. certainly_stays(stages%ahead, fit, row, target)) then
             fit%second(row) = target
             return
         end if
@@ -207,28 +201,24 @@ contains
         ! The paper's comparison: the second choice first, then the others in order.
         call list_clusters()
         call exact_squares(data, row, fit%centers, stages%listed(:count), stages%squares)
-        to_own = stages%squares(1)
         best = fit%second(row)
-        to_best = stages%squares(2)
-        least_cost = to_best * joining_factor(fit%weights(best), weight)
+        least_cost = stages%squares(2) * joining_factor(fit%weights(best), weight)
         do entry = 3, count
             associate (factor => joining_factor(fit%weights(stages%listed(entry)), weight))
                 if (stages%squares(entry) < least_cost / factor) then
                     best = stages%listed(entry)
-                    to_best = stages%squares(entry)
-                    least_cost = to_best * factor
+                    least_cost = stages%squares(entry) * factor
                 end if
             end associate
         end do
-        call drop_target(stages%ahead, fit, row, best)
-
+        call drop_target(stages%targets, fit, stages%ahead, row, best)
         fit%second(row) = best
-        if (transfers_if(least_cost < to_own * leaving_factor(fit%weights(own), weight), &
-                data, fit, stages, row, to_own, to_best)) then
-            stages%live_until(own) = stages%optimal_steps + row + data%rows
-            stages%live_until(best) = stages%live_until(own)
-            call note_transfer(stages%ahead, fit, own, best)
-        end if
+
+        if (.not. least_cost < stages%squares(1) * leaving_factor(fit%weights(own), weight)) return
+        if (.not. is_real_gain(data, fit, row)) return
+        call swap(data, fit, stages, row, live_until=stages%optimal_steps + row + data%rows)
+        call note_departure(stages%targets, fit, stages%ahead, own)
+        stages%idle_since = stages%optimal_steps + row
     contains
         !> Beyond its second choice, a row tries a cluster only if that or its own is live.
         logical function is_open(cluster)
@@ -249,7 +239,7 @@ contains
                 if (.not. is_open(target)) target = fit%second(row)
                 call quick_squares(data%columns, data%x(:, row), fit%centers(:, target), &
                     fit%centers(:, fit%second(row)), to_target, to_second)
-                call list_contenders(stages%ahead, fit, row, weight, &
+                call list_contenders(stages%targets, fit, stages%ahead, row, weight, &
                     min(to_target * joining_factor(fit%weights(target), weight), &
                     to_second * joining_factor(fit%weights(fit%second(row)), weight)), &
                     stages%listed(3:), contenders)
@@ -257,7 +247,8 @@ contains
             count = 2
             do entry = 3, contenders + 2
                 associate (cluster => stages%listed(entry))
-                    if (cluster == own .or. cluster == fit%second(row) .or. .not. is_open(cluster)) cycle
+                    if (cluster == own .or. cluster == fit%second(row)) cycle
+                    if (.not. is_open(cluster)) cycle
                     count = count + 1
                     stages%listed(count) = cluster
                 end associate
@@ -265,7 +256,7 @@ contains
         end subroutine list_clusters
     end subroutine try_every_cluster
 
-    !> The next chunk of the quick-transfer stage (AS 136.2), in which rows swap with their second
+    !> The next window of the quick-transfer stage (AS 136.2), in which rows swap with their second
     !> choices, sweep after sweep, until a whole round of them has stayed.
     subroutine qtran(data, fit, stages, ifault)
         type(dataset), intent(in) :: data
@@ -273,35 +264,25 @@ contains
         type(transfer_stages), intent(inout) :: stages
         integer, intent(inout) :: ifault
 
-        integer(int64) :: before, last, moved
-        integer(int32) :: due
-        integer :: bit
+        integer(int64) :: row
 
         if (fit%cursor == 0) then
             if (escapes_cycle(fit, quick_transfer, ifault)) return
-            call wind_alarm(stages%due, fit)
         end if
-
-        last = min(fit%cursor + 4 * fit%chunk, data%rows)
-        do before = fit%cursor, last - 1, row_word
-            due = due_rows(stages%due, fit%expiry(before + 1:before + row_word))
-            do while (due /= 0)
-                bit = trailz(due) + 1
-                if (before + bit > last) exit
-                moved = fit%moved
-                call try_second_choice(data, fit, stages, before + bit)
-                if (fit%moved > moved) due = due_rows(stages%due, fit%expiry(before + 1:before + row_word))
-                due = iand(due, not(maskr(bit)))
-            end do
+        call open_window(stages%ahead, data, fit, 2, stages%steps, data%rows - fit%cursor)
+        call forecast_quick_transfers(data, fit, stages%ahead)
+        row = fit%cursor
+        do while (next_due_row(stages%ahead, row))
+            call try_second_choice(data, fit, stages, row)
         end do
-        fit%cursor = last
+        fit%cursor = stages%ahead%last
 
-        if (stages%steps + last >= stages%last_transfer + data%rows) then
+        if (stages%steps + fit%cursor >= stages%last_transfer + data%rows) then
             ! With two clusters, every row's second choice was its only one.
             if (fit%clusters == 2) ifault = converged
             stages%steps = stages%steps + data%rows
             call enter_phase(fit, between_iterations)
-        else if (last == data%rows) then
+        else if (fit%cursor == data%rows) then
             stages%steps = stages%steps + data%rows
             call enter_phase(fit, quick_transfer)
         end if
@@ -320,24 +301,25 @@ contains
         weight = weight_of(data, row)
         own = fit%labels(row)
         second = fit%second(row)
-        if (.not. certainly_stays(fit, row, weight, second) .and. can_leave(fit, own, weight) &
-                .and. stages%steps + row < max(stages%updated_at(own), stages%updated_at(second)) &
-                + data%rows) then
-            call quick_squares(data%columns, data%x(:, row), fit%centers(:, own), &
-                fit%centers(:, second), squares(1), squares(2))
-            if (abs(squares(2) - break_even()) <= close_call * squares(2)) then
-                call exact_squares(data, row, fit%centers, [own, second], squares)
-            end if
-            if (transfers_if(squares(2) < break_even(), data, fit, stages, row, squares(1), &
-                    squares(2))) then
-                stages%last_transfer = stages%steps + row
-                stages%live_until(own) = stages%optimal_steps + data%rows + 1
-                stages%live_until(second) = stages%live_until(own)
-                call note_change(stages%due, fit, own)
-                call note_change(stages%due, fit, second)
-            end if
+        stages%ahead%wasted = stages%ahead%wasted + 16
+        if (certainly_stays(stages%ahead, fit, row, second)) return
+        if (.not. can_leave(fit, own, weight)) return
+        ! Neither cluster has changed since the row's last turn.
+        if (stages%steps + row >= max(stages%updated_at(own), stages%updated_at(second)) &
+            + data%rows) return
+
+        call quick_squares(data%columns, data%x(:, row), fit%centers(:, own), &
+            fit%centers(:, second), squares(1), squares(2))
+        if (abs(squares(2) - break_even()) <= close_call * squares(2)) then
+            call exact_squares(data, row, fit%centers, [own, second], squares)
         end if
-        call postpone(stages%due, fit, row, weight)
+        if (.not. squares(2) < break_even()) then
+            stages%ahead%wasted = stages%ahead%wasted + 64 + data%columns
+        else if (is_real_gain(data, fit, row)) then
+            call swap(data, fit, stages, row, live_until=stages%optimal_steps + data%rows + 1)
+            stages%idle_since = stages%optimal_steps
+            stages%last_transfer = stages%steps + row
+        end if
     contains
         !> The squared distance to the second choice at which a swap gains nothing.
         real(dp) function break_even()
@@ -346,30 +328,23 @@ contains
         end function break_even
     end subroutine try_second_choice
 
-    !> Moves a row to its second choice if that gains, and says whether it did.
-    logical function transfers_if(looks_better, data, fit, stages, row, to_own, to_second) &
-            result(moves)
-        logical, intent(in) :: looks_better
+    !> Moves a row to its second choice, and records that both clusters have changed.
+    subroutine swap(data, fit, stages, row, live_until)
         type(dataset), intent(in) :: data
         type(clustering), intent(inout) :: fit
         type(transfer_stages), intent(inout) :: stages
-        integer(int64), intent(in) :: row
-        real(dp), intent(in) :: to_own, to_second  !< Squared distances
+        integer(int64), intent(in) :: row, live_until
 
-        integer :: own, second
+        integer :: clusters(2), side
 
-        own = fit%labels(row)
-        second = fit%second(row)
-        moves = looks_better
-        if (moves) moves = is_real_gain(data, fit, row, second)
-        if (.not. moves) then
-            call remember_pair(fit, row, own, to_own, second, to_second)
-            return
-        end if
-        call remember_pair(fit, row, second, to_second, own, to_own)
-        call transfer_row(data, fit, row, second)
-        stages%idle_steps = 0
-        stages%updated_at(own) = stages%steps + row
-        stages%updated_at(second) = stages%steps + row
-    end function transfers_if
+        call transfer_row(data, fit, row)
+        fit%expiry(row) = 0
+        fit%upper(row) = far_away
+        clusters = [fit%labels(row), fit%second(row)]
+        do side = 1, 2
+            stages%updated_at(clusters(side)) = stages%steps + row
+            stages%live_until(clusters(side)) = live_until
+            call note_change(stages%ahead, fit, clusters(side))
+        end do
+    end subroutine swap
 end module hartigan_wong

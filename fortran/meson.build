@@ -10,13 +10,13 @@ sources = files(
   'distances.f90',
   'drifts.f90',
   'entry_points.f90',
-  'forecasts.f90',
   'grouping.f90',
   'hartigan_wong.f90',
   'lloyd.f90',
+  'optimal_forecasts.f90',
   'pacing.f90',
-  'pair_bounds.f90',
   'queries.f90',
+  'quick_forecasts.f90',
   'ranking.f90',
   'rivals.f90',
   'screens.f90',
@@ -24,6 +24,7 @@ sources = files(
   'seeding.f90',
   'sums.f90',
   'transfers.f90',
+  'windows.f90',
   'workspaces.f90',
 )
 

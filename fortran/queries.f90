@@ -2,7 +2,7 @@
 !> Centres are numbered from 0 in the results, and -1 marks a row with no finite distance.
 module queries
     use arenas, only: arena, arena_over, take
-    use close_calls, only: decide_exactly, is_clear
+    use close_calls, only: decide_close_calls
     use datasets, only: dataset
     use distances, only: exact_squares
     use kinds, only: dp, int8, int64, lanes, sp
@@ -89,12 +89,8 @@ contains
                 end do
                 ! With the second nearest known too, most close calls need two exact distances.
                 call search(found, data, self%view, no_bounds, 0, 2, joining=.false.)
-                do member = 1, found%count
-                    if (.not. is_clear(found, member, 1)) then
-                        call decide_exactly(found, member, 1, data, centers, self%view, no_bounds)
-                    end if
-                    labels(found%row(member)) = found%center(member, 1) - 1
-                end do
+                call decide_close_calls(found, 1, data, centers, self%view, no_bounds)
+                labels(start:start + found%count - 1) = found%center(:found%count, 1) - 1
             end do
         end do
         !$omp end parallel

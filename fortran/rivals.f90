@@ -10,7 +10,7 @@ module rivals
     implicit none (type, external)
     private
     public :: lay_out_rivals, start_rivals, follow_centers
-    public :: nearest_rival, rivals_within, rival_bound, release_center, restore_center
+    public :: nearest_rivals, rivals_within, rival_bound, release_centers, restore_center
 
     !> Slots that rivals_within examines at a time.
     integer, parameter, public :: word = bit_size(0_int32)
@@ -40,7 +40,7 @@ contains
             self%slots_per_group = lanes
         end if
         self%slots = view%groups * self%slots_per_group
-        if (self%slots > 2) self%slots = 8 * ((self%slots + 7) / 8)
+        if (self%slots > 1) self%slots = 8 * ((self%slots + 7) / 8)
         call take(memory, self%lower, [integer(int64) :: self%slots, rows])
         call take(memory, self%travel, [integer(int64) :: self%slots])
         call take(memory, self%discount, [integer(int64) :: self%slots])
@@ -89,61 +89,78 @@ contains
         distance = (banked - travel) * max(0.0_sp, 1 - weight * discount)
     end function discounted
 
-    !> The least of a row's bounds. Weight 0 gives plain distances.
-    pure function nearest_rival(self, row, weight) result(distance)
+    !> The least bound of each of several rows. Weight 0 gives plain distances.
+    subroutine nearest_rivals(self, count, rows, distances, weights)
         type(rival_bounds), intent(in) :: self
-        integer(int64), intent(in) :: row
-        real(sp), intent(in) :: weight
-        real(sp) :: distance
+        integer, intent(in) :: count
+        integer(int64), intent(in) :: rows(count)
+        real(sp), intent(out) :: distances(count)
+        real(sp), intent(in) :: weights(count)
 
-        distance = least_of(self%slots, self%lower(:, row), self%travel, self%discount, weight)
-    end function nearest_rival
+        call find_least(self%slots, size(self%lower, 2, int64), self%lower, self%travel, self%discount)
+    contains
+        subroutine find_least(slots, length, lower, travel, discount)
+            integer, intent(in) :: slots
+            integer(int64), intent(in) :: length
+            real(sp), intent(in) :: lower(slots, length), travel(slots), discount(slots)
 
-    pure function least_of(slots, banked, travel, discount, weight) result(distance)
-        integer, intent(in) :: slots
-        real(sp), intent(in) :: banked(slots), travel(slots), discount(slots), weight
-        real(sp) :: distance
+            real(sp) :: least
+            integer :: entry, slot
 
-        integer :: slot
-
-        distance = far_away
-        do slot = 1, slots
-            distance = min(distance, discounted(banked(slot), travel(slot), discount(slot), weight))
-        end do
-    end function least_of
+            ! With many slots, this pass serves to start the loads from memory.
+            do entry = 1, count
+                distances(entry) = discounted(lower(slots, rows(entry)), travel(slots), &
+                    discount(slots), weights(entry))
+            end do
+            if (slots == 1) return
+            do entry = 1, count
+                least = distances(entry)
+                do slot = 1, 8 * (slots / 8)
+                    least = min(least, discounted(lower(slot, rows(entry)), travel(slot), &
+                        discount(slot), weights(entry)))
+                end do
+                distances(entry) = least
+            end do
+        end subroutine find_least
+    end subroutine nearest_rivals
 
     !> Flags, in the bits of `within`, which of the word of slots after `skipped` may hold a rival
-    !> within the radius, and lowers `beyond` to the least bound of the others.
-    pure subroutine rivals_within(self, row, weight, radius, skipped, within, beyond)
+    !> within each row's radius, and lowers `beyond` to the least bound of the others.
+    subroutine rivals_within(self, count, rows, weights, radii, skipped, within, beyond)
         type(rival_bounds), intent(in) :: self
-        integer(int64), intent(in) :: row
-        real(sp), intent(in) :: weight, radius
-        integer, intent(in) :: skipped
-        integer(int32), intent(out) :: within
-        real(sp), intent(inout) :: beyond
+        integer, intent(in) :: count, skipped
+        integer(int64), intent(in) :: rows(count)
+        real(sp), intent(in) :: weights(count), radii(count)
+        integer(int32), intent(out) :: within(count)
+        real(sp), intent(inout) :: beyond(count)
 
-        call flag_within(min(word, self%slots - skipped), self%lower(skipped + 1:, row), &
-            self%travel(skipped + 1:), self%discount(skipped + 1:), weight, radius, within, beyond)
+        call flag(self%slots, size(self%lower, 2, int64), self%lower, self%travel, self%discount)
+    contains
+        subroutine flag(slots, length, lower, travel, discount)
+            integer, intent(in) :: slots
+            integer(int64), intent(in) :: length
+            real(sp), intent(in) :: lower(slots, length), travel(slots), discount(slots)
+
+            integer :: entry, slot
+            integer(int32), parameter :: bit(word) = [(shiftl(1_int32, slot - 1), slot=1, word)]
+            integer(int32) :: flags
+            real(sp) :: distance, least
+
+            do entry = 1, count
+                flags = 0
+                least = far_away
+                !GCC$ unroll 1
+                do slot = 1, 8 * (min(word, slots - skipped) / 8)
+                    distance = discounted(lower(skipped + slot, rows(entry)), travel(skipped + slot), &
+                        discount(skipped + slot), weights(entry))
+                    flags = ior(flags, iand(bit(slot), merge(-1, 0, distance <= radii(entry))))
+                    least = min(least, distance + merge(far_away, 0.0_sp, distance <= radii(entry)))
+                end do
+                within(entry) = flags
+                beyond(entry) = min(beyond(entry), least)
+            end do
+        end subroutine flag
     end subroutine rivals_within
-
-    pure subroutine flag_within(slots, banked, travel, discount, weight, radius, within, beyond)
-        integer, intent(in) :: slots
-        real(sp), intent(in) :: banked(slots), travel(slots), discount(slots), weight, radius
-        integer(int32), intent(out) :: within
-        real(sp), intent(inout) :: beyond
-
-        integer :: slot
-        integer(int32), parameter :: bit(word) = [(shiftl(1_int32, slot - 1), slot=1, word)]
-        real(sp) :: distance
-
-        within = 0
-        !GCC$ unroll 1
-        do slot = 1, slots
-            distance = discounted(banked(slot), travel(slot), discount(slot), weight)
-            within = ior(within, iand(bit(slot), merge(-1, 0, distance <= radius)))
-            beyond = min(beyond, distance + merge(far_away, 0.0_sp, distance <= radius))
-        end do
-    end subroutine flag_within
 
     !> Lower bound on the distance from a row to a rival's anchor.
     pure function rival_bound(self, row, center) result(distance)
@@ -155,18 +172,34 @@ contains
         distance = self%lower(self%slot_of(center), row) - self%travel(self%slot_of(center))
     end function rival_bound
 
-    !> Stops counting a centre that the row now holds; no rival left is nearer than `others`.
-    subroutine release_center(self, row, center, others)
+    !> Stops counting the centre that each row now holds, unless that is 0. No rival that is left
+    !> in its slot is nearer than `others`.
+    subroutine release_centers(self, count, rows, centers, others)
         type(rival_bounds), intent(in) :: self
-        integer(int64), intent(in) :: row
-        integer, intent(in) :: center
-        real(sp), intent(in) :: others
+        integer, intent(in) :: count, centers(count)
+        integer(int64), intent(in) :: rows(count)
+        real(sp), intent(in) :: others(count)
 
-        associate (slot => self%slot_of(center))
-            self%lower(slot, row) = bank_lower(merge(others, far_away, self%slots_per_group == 1), &
-                self%travel(slot))
-        end associate
-    end subroutine release_center
+        call release(self%slots, size(self%lower, 2, int64), self%lower, self%travel, self%slot_of)
+    contains
+        subroutine release(slots, length, lower, travel, slot_of)
+            integer, intent(in) :: slots, slot_of(size(self%slot_of))
+            integer(int64), intent(in) :: length
+            real(sp), intent(inout) :: lower(slots, length)
+            real(sp), intent(in) :: travel(slots)
+
+            real(sp) :: least
+            integer :: entry
+
+            least = merge(0.0_sp, far_away, self%slots_per_group == 1)
+            do entry = 1, count
+                if (centers(entry) == 0) cycle
+                associate (slot => slot_of(centers(entry)))
+                    lower(slot, rows(entry)) = bank_lower(max(others(entry), least), travel(slot))
+                end associate
+            end do
+        end subroutine release
+    end subroutine release_centers
 
     !> Counts a centre as a rival again, at an unknown distance.
     subroutine restore_center(self, row, center)

@@ -54,9 +54,12 @@ contains
         self%columns = columns
         self%centers = centers
         self%places = panels * lanes
-        self%span = lanes * ((panels + most_groups - 1) / most_groups)
+        ! A bound on a group must save more than it costs to keep.
+        self%groups = min(most_groups, (panels - 1) / max(1, 16 / (columns + 2)) + 1)
+        if (panels * (columns + 4_int64) <= 64) self%groups = 1
+        self%span = lanes * ((panels + self%groups - 1) / self%groups)
         self%groups = (self%places + self%span - 1) / self%span
-        self%rows_in_lanes = columns <= 8 * (self%span / lanes)
+        self%rows_in_lanes = columns <= min(64, 8 * (self%span / lanes))
         if (present(rows_in_lanes)) self%rows_in_lanes = rows_in_lanes
         if (self%rows_in_lanes) then
             call take(memory, self%staged, [integer(int64) :: columns, self%places])

@@ -1,7 +1,7 @@
 !> Screens a batch of rows against the groups of centres that their bounds cannot rule out.
 module searches
     use arenas, only: arena, take
-    use datasets, only: dataset
+    use datasets, only: dataset, prefetch_rows
     use drifts, only: bank_lower, far_away
     use kinds, only: int32, int64, lanes, sp, tile_points
     use omp_lib, only: omp_get_thread_num
@@ -41,6 +41,7 @@ module searches
         real(sp) :: runner_up(most_rows)           !< Like the last `lower`, for the groups screened
         ! Working state
         integer(int32) :: key(most_rows, most_ranks)
+        integer :: held_group(most_rows, 2)
         real(sp) :: blur(most_rows), unscreened(most_rows)
         integer :: capacity, depth
         logical :: joining
@@ -99,6 +100,7 @@ contains
         self%joining = joining
         self%key(:self%count, :) = no_key
         self%unscreened(:self%count) = far_away
+        if (held > 0) call prefetch_rows(data, self%row(:self%count))
         if (.not. view%rows_in_lanes) then
             do member = 1, self%count
                 call stage_row(view, data, self%row(member), self%points(:, member), &
@@ -106,8 +108,8 @@ contains
             end do
         end if
 
-        if (held == 0) then
-            do member = 1, merge(self%count, 0, bounds%slots > 0)
+        if (held == 0 .or. view%groups == 1) then
+            do member = 1, merge(self%count, 0, bounds%slots > view%groups * bounds%slots_per_group)
                 bounds%lower(:, self%row(member)) = far_away
             end do
             do group = 1, view%groups
@@ -116,12 +118,10 @@ contains
             end do
         else
             ! The held centres' groups come first, since they shrink the radius the most.
-            call queue_held_groups(self, view, bounds, held, queued)
+            call queue_held_groups(self, view, bounds, held, queued, self%queues)
             call screen_queues()
-            if (view%groups > 1) then
-                call queue_rival_groups(self, view, bounds, held, queued)
-                call screen_queues()
-            end if
+            call queue_rival_groups(self, view, bounds, queued, self%queues)
+            call screen_queues()
         end if
         call read_keys(self, view)
     contains
@@ -142,56 +142,63 @@ contains
         group = shiftr(slot - 1, trailz(bounds%slots_per_group)) + 1
     end function group_in
 
-    subroutine queue_held_groups(self, view, bounds, held, queued)
+    subroutine queue_held_groups(self, view, bounds, held, queued, queues)
         type(batch), intent(inout) :: self
         type(screen), intent(in) :: view
         type(rival_bounds), intent(in) :: bounds
         integer, intent(in) :: held
-        integer, intent(out) :: queued(view%groups)
+        integer, intent(out) :: queued(view%groups), queues(self%capacity, view%groups)
 
-        integer :: member, own, other
+        integer :: member, group
 
         queued = 0
         do member = 1, self%count
-            own = group_in(bounds, bounds%slot_of(self%held(member, 1)))
-            other = group_in(bounds, bounds%slot_of(self%held(member, held)))
-            self%queues(queued(other) + 1, other) = member
-            queued(other) = queued(other) + merge(1, 0, other /= own)
-            self%queues(queued(own) + 1, own) = member
-            queued(own) = queued(own) + 1
+            group = group_in(bounds, bounds%slot_of(self%held(member, 1)))
+            self%held_group(member, :) = group
+            queued(group) = queued(group) + 1
+            queues(queued(group), group) = member
+            if (held == 1) cycle
+            group = group_in(bounds, bounds%slot_of(self%held(member, 2)))
+            self%held_group(member, 2) = group
+            ! Without a branch: if the group is the same, so is the entry.
+            queued(group) = queued(group) + merge(1, 0, group /= self%held_group(member, 1))
+            queues(queued(group), group) = member
         end do
     end subroutine queue_held_groups
 
-    subroutine queue_rival_groups(self, view, bounds, held, queued)
+    subroutine queue_rival_groups(self, view, bounds, queued, queues)
         type(batch), intent(inout) :: self
         type(screen), intent(in) :: view
         type(rival_bounds), intent(in) :: bounds
-        integer, intent(in) :: held
-        integer, intent(out) :: queued(view%groups)
+        integer, intent(out) :: queued(view%groups), queues(self%capacity, view%groups)
 
-        real(sp) :: radius(most_rows)
-        integer(int32) :: within
-        integer :: member, skipped, group, own, other
+        real(sp) :: radii(most_rows)
+        integer(int32) :: within(most_rows), flagged, slots
+        integer :: skipped, first_slot, group, member, count
 
+        radii(:self%count) = at_most(view, square_in(view, self%key(:self%count, self%depth - 1)), &
+            self%blur(:self%count))
         queued = 0
-        do member = 1, self%count
-            radius(member) = at_most(view, square_in(view, self%key(member, self%depth - 1)), &
-                self%blur(member))
-        end do
-        do member = 1, self%count
-            own = group_in(bounds, bounds%slot_of(self%held(member, 1)))
-            other = group_in(bounds, bounds%slot_of(self%held(member, held)))
-            do skipped = 0, bounds%slots - 1, word
-                call rivals_within(bounds, self%row(member), self%weight(member), radius(member), &
-                    skipped, within, self%unscreened(member))
-                within = iand(within, not(ior(bits_of(own), bits_of(other))))
-                do while (within /= 0)
-                    group = group_in(bounds, skipped + trailz(within) + 1)
-                    if (group > view%groups) exit
-                    within = iand(within, not(bits_of(group)))
-                    queued(group) = queued(group) + 1
-                    self%queues(queued(group), group) = member
+        do skipped = 0, bounds%slots - 1, word
+            call rivals_within(bounds, self%count, self%row, self%weight, radii, skipped, within, &
+                self%unscreened)
+            flagged = 0
+            do member = 1, self%count
+                within(member) = iand(within(member), &
+                    not(ior(bits_of(self%held_group(member, 1)), bits_of(self%held_group(member, 2)))))
+                flagged = ior(flagged, within(member))
+            end do
+            do first_slot = skipped + 1, skipped + word, bounds%slots_per_group
+                group = group_in(bounds, first_slot)
+                slots = bits_of(group)
+                if (iand(flagged, slots) == 0 .or. group > view%groups) cycle
+                count = 0
+                !GCC$ unroll 4
+                do member = 1, self%count
+                    queues(count + 1, group) = member
+                    count = count + merge(1, 0, iand(within(member), slots) /= 0)
                 end do
+                queued(group) = count
             end do
         end do
     contains
@@ -201,8 +208,8 @@ contains
             integer(int32) :: bits
 
             associate (first => (group - 1) * bounds%slots_per_group - skipped)
-                bits = merge(shiftl(maskr(bounds%slots_per_group), iand(first, word - 1)), 0, &
-                    iand(first, -word) == 0)
+                bits = iand(shiftl(maskr(bounds%slots_per_group), iand(first, word - 1)), &
+                    merge(-1, 0, iand(first, -word) == 0))
             end associate
         end function bits_of
     end subroutine queue_rival_groups

@@ -42,42 +42,49 @@ contains
             .and. row_weight < fit%weights(cluster)
     end function can_leave
 
-    !> Whether a transfer that looks better is so for the unrounded means too, and by more than
+    !> Whether a swap that looks better is so for the unrounded means too, and by more than
     !> rounding. Inertia then truly falls with each one, so they must come to an end.
     !> AS 136's running means have no such reference, and its word is taken.
-    pure logical function is_real_gain(data, fit, row, to)
+    pure logical function is_real_gain(data, fit, row)
         type(dataset), intent(in) :: data
         type(clustering), intent(in) :: fit
         integer(int64), intent(in) :: row
-        integer, intent(in) :: to
 
         real(dp), parameter :: least_gain = 1.0e-12_dp
         real(dp) :: to_own, to_other, weight
-        integer :: column, from
+        integer :: from, to
 
         is_real_gain = .true.
         if (.not. fit%follows_sums) return
         from = fit%labels(row)
-        to_own = 0
-        to_other = 0
-        do column = 1, data%columns
-            associate (x => data%x(column, row))
-                to_own = to_own + ((x - fit%centers(column, from)) - fit%residues(column, from))**2
-                to_other = to_other + ((x - fit%centers(column, to)) - fit%residues(column, to))**2
-            end associate
-        end do
+        to = fit%second(row)
+        to_own = unrounded_square(data%columns, data%x(:, row), fit%centers(:, from), &
+            fit%residues(:, from))
+        to_other = unrounded_square(data%columns, data%x(:, row), fit%centers(:, to), &
+            fit%residues(:, to))
         weight = weight_of(data, row)
         is_real_gain = to_other * joining_factor(fit%weights(to), weight) &
             < to_own * leaving_factor(fit%weights(from), weight) * (1 - least_gain)
     end function is_real_gain
 
-    !> Moves a row, whose old cluster becomes its second choice, and updates both centres.
-    subroutine transfer_row(data, fit, row, to)
+    pure function unrounded_square(columns, row, center, residue) result(square)
+        integer, intent(in) :: columns
+        real(wp), intent(in) :: row(columns)
+        real(dp), intent(in) :: center(columns), residue(columns)
+        real(dp) :: square
+
+        square = sum(((row - center) - residue)**2)
+    end function unrounded_square
+
+    !> Swaps a row's cluster with its second choice, and updates both centres.
+    subroutine transfer_row(data, fit, row)
         type(dataset), intent(in) :: data
         type(clustering), intent(inout) :: fit
         integer(int64), intent(in) :: row
-        integer, intent(in) :: to
 
+        integer :: to
+
+        to = fit%second(row)
         fit%second(row) = fit%labels(row)
         fit%labels(row) = to
         fit%moved = fit%moved + 1

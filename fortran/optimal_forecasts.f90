@@ -1,0 +1,261 @@
+!> The parallel half of the optimal-transfer stage: finds each row's target, the other cluster
+!> that is cheapest to join, and by how much it is.
+module optimal_forecasts
+    use arenas, only: arena, take
+    use clusterings, only: clustering
+    use datasets, only: dataset
+    use drifts, only: bank_upper, far_away, slack
+    use kinds, only: dp, int64, sp
+    use rivals, only: follow_centers, nearest_rivals, release_centers, restore_center
+    use searches, only: batch, open_batch, search
+    use windows, only: bank_lead, greatest_lightness, lead_over, longest_part, longest_window, &
+        share_of, window
+    implicit none (type, external)
+    private
+    public :: lay_out_forecast, forecast_optimal_transfers, note_departure
+    public :: target_of, target_stands, list_contenders, drop_target
+
+    !> Leads allow for joining factors that shrink to this share of their frozen values.
+    real(sp), parameter :: allowed_shrinkage = 0.9995_sp
+
+    type, public :: forecast
+        real(sp) :: shrinkage  !< Least ratio of a joining factor to its frozen value
+        !> By row of the window: the target, which the row's expiry and upper bound are then about,
+        !> and a lower bound on the root cost of joining any other cluster.
+        integer, pointer, contiguous :: target(:) => null()
+        real(sp), pointer, contiguous :: others(:) => null()
+    end type forecast
+
+contains
+
+    subroutine lay_out_forecast(self, memory, rows)
+        type(forecast), intent(out) :: self
+        type(arena), intent(inout) :: memory
+        integer(int64), intent(in) :: rows
+
+        call take(memory, self%target, [min(rows, int(longest_window, int64))])
+        call take(memory, self%others, [min(rows, int(longest_window, int64))])
+    end subroutine lay_out_forecast
+
+    subroutine forecast_optimal_transfers(self, data, fit, ahead)
+        type(forecast), intent(inout) :: self
+        type(dataset), intent(in) :: data
+        type(clustering), intent(inout) :: fit
+        type(window), intent(inout) :: ahead
+
+        type(batch) :: found
+        integer(int64) :: first, last
+
+        call freeze_factors(self, fit, ahead)
+        !$omp parallel num_threads(fit%threads) private(found, last)
+        call open_batch(found, fit%scratch)
+        !$omp do schedule(dynamic)
+        do first = ahead%first, ahead%last, ahead%part
+            last = min(first + ahead%part - 1, ahead%last)
+            associate (place => first - ahead%first + 1)
+                call forecast_rows(data, fit, ahead, first, last, found, fit%labels(first:last), &
+                    fit%second(first:last), fit%expiry(first:last), fit%upper(first:last), &
+                    self%target(place:), self%others(place:), ahead%leads(place:), ahead%clock, &
+                    fit%motion%travel)
+            end associate
+        end do
+        !$omp end do nowait
+        !$omp end parallel
+    end subroutine forecast_optimal_transfers
+
+    subroutine freeze_factors(self, fit, ahead)
+        type(forecast), intent(inout) :: self
+        type(clustering), intent(inout) :: fit
+        type(window), intent(inout) :: ahead
+
+        real(sp) :: lightness
+        integer :: cluster
+
+        call follow_centers(fit%rivals, fit%view, fit%motion)
+        self%shrinkage = 1 - slack
+        fit%rivals%discount = 0
+        do cluster = 1, fit%clusters
+            lightness = real(min(ahead%heaviest / fit%weights(cluster), greatest_lightness), sp)
+            if (lightness == real(greatest_lightness, sp)) call shrink_to(0.0_sp, self, ahead)
+            fit%view%lightness(fit%view%place_of(cluster)) = lightness
+            associate (discount => fit%rivals%discount(fit%rivals%slot_of(cluster)))
+                discount = max(discount, lightness * (0.5_sp + slack))
+            end associate
+        end do
+    end subroutine freeze_factors
+
+    !> Keeps each row's second choice as its target where bounds allow, and searches the rest.
+    subroutine forecast_rows(data, fit, ahead, first, last, found, labels, second, expiry, upper, &
+            target, others, leads, clock, travel)
+        type(dataset), intent(in) :: data
+        type(clustering), intent(in) :: fit
+        type(window), intent(in) :: ahead
+        integer(int64), intent(in) :: first, last
+        type(batch), intent(inout) :: found
+        integer, intent(in) :: labels(first:last), second(first:last)
+        real(sp), intent(inout) :: expiry(first:last), upper(first:last)
+        integer, intent(out) :: target(first:last)
+        real(sp), intent(out) :: others(first:last), leads(first:last)
+        real(sp), intent(in) :: clock(fit%clusters), travel(fit%clusters)
+
+        integer(int64) :: rows(longest_part + 1), row
+        real(sp) :: shares(longest_part)
+        integer :: count, done, member
+
+        do row = first, last
+            rows(row - first + 1) = row
+            shares(row - first + 1) = share_of(ahead, data, row)
+        end do
+        others = 0
+        if (fit%held == 2) call nearest_rivals(fit%rivals, int(last - first + 1), rows, others, shares)
+        target = second
+        count = 0
+        do row = first, last
+            leads(row) = min(expiry(row) - (clock(labels(row)) + clock(second(row))), &
+                others(row) * allowed_shrinkage - (upper(row) + travel(second(row))))
+            rows(count + 1) = row
+            count = count + merge(1, 0, leads(row) <= 0)
+        end do
+
+        do done = 0, count - 1, found%capacity
+            found%count = min(found%capacity, count - done)
+            do member = 1, found%count
+                row = rows(done + member)
+                found%row(member) = row
+                found%weight(member) = shares(row - first + 1)
+                found%held(member, :) = [labels(row), second(row)]
+            end do
+            call search(found, data, fit%view, fit%rivals, fit%held, 2, joining=.true.)
+            call adopt_targets(fit%view%lightness, fit%view%place_of, ahead%lightness)
+            call release_centers(fit%rivals, found%count, found%row, found%held(:, 1), found%runner_up)
+            call release_centers(fit%rivals, found%count, found%row, found%held(:, 2), found%runner_up)
+        end do
+    contains
+        !> Also leaves in found%held the centres that the row's bounds can leave out, or 0.
+        subroutine adopt_targets(frozen_lightness, place_of, floor_lightness)
+            real(sp), intent(in) :: frozen_lightness(fit%view%places), floor_lightness(fit%clusters)
+            integer, intent(in) :: place_of(fit%clusters)
+
+            real(sp) :: own_root, target_root, lead
+            integer :: own, best, rank
+            logical :: own_is_ranked
+
+            do member = 1, found%count
+                row = found%row(member)
+                own = labels(row)
+                rank = 1 + merge(1, 0, found%center(member, 1) == own)
+                best = found%center(member, rank)
+                own_is_ranked = found%center(member, 3 - rank) == own
+                ! These turn the root cost of joining back into distance.
+                own_root = sqrt(1 + found%weight(member) * frozen_lightness(place_of(own)))
+                target_root = sqrt(1 + found%weight(member) * frozen_lightness(place_of(best)))
+
+                lead = lead_over(merge(found%upper(member, 3 - rank) * own_root, far_away, own_is_ranked), &
+                    found%lower(member, rank) * target_root, &
+                    found%weight(member) * (floor_lightness(own) + floor_lightness(best)))
+                target(row) = best
+                others(row) = found%lower(member, merge(3, 2, own_is_ranked))
+                expiry(row) = bank_lead(lead, travel(own), travel(best))
+                upper(row) = bank_upper(found%upper(member, rank) * target_root, travel(best))
+                leads(row) = min(lead, others(row) * allowed_shrinkage &
+                    - found%upper(member, rank) * target_root) * merge(1, 0, best == second(row))
+                found%held(member, :) = [own, best] * merge(1, 0, own_is_ranked)
+            end do
+        end subroutine adopt_targets
+    end subroutine forecast_rows
+
+    !> Allows for a cluster that has become lighter, and so cheaper to join, since the freeze.
+    subroutine note_departure(self, fit, ahead, cluster)
+        type(forecast), intent(inout) :: self
+        type(clustering), intent(in) :: fit
+        type(window), intent(inout) :: ahead
+        integer, intent(in) :: cluster
+
+        call shrink_to((1 - slack) * real((1 + fit%view%lightness(fit%view%place_of(cluster))) &
+            / (1 + ahead%heaviest / fit%weights(cluster)), sp), self, ahead)
+    end subroutine note_departure
+
+    subroutine shrink_to(ratio, self, ahead)
+        real(sp), intent(in) :: ratio
+        type(forecast), intent(inout) :: self
+        type(window), intent(inout) :: ahead
+
+        self%shrinkage = min(self%shrinkage, ratio)
+        if (ratio < allowed_shrinkage) ahead%used_up = far_away
+    end subroutine shrink_to
+
+    pure integer function target_of(self, ahead, row)
+        type(forecast), intent(in) :: self
+        type(window), intent(in) :: ahead
+        integer(int64), intent(in) :: row
+
+        target_of = self%target(row - ahead%first + 1)
+    end function target_of
+
+    !> Whether the row's target is still, beyond doubt, the cheapest cluster for it to join.
+    pure logical function target_stands(self, fit, ahead, row, weight)
+        type(forecast), intent(in) :: self
+        type(clustering), intent(in) :: fit
+        type(window), intent(in) :: ahead
+        integer(int64), intent(in) :: row
+        real(dp), intent(in) :: weight
+
+        real(dp) :: to_target, to_others
+
+        associate (target => target_of(self, ahead, row))
+            to_target = fit%upper(row) + fit%motion%travel(target) + fit%motion%stray(target)
+            to_others = max(0.0_sp, &
+                self%others(row - ahead%first + 1) * self%shrinkage - ahead%longest_stray)
+            target_stands = to_target**2 * fit%weights(target) + 1.0e-250_dp &
+                < to_others**2 * (fit%weights(target) + weight)
+        end associate
+    end function target_stands
+
+    !> Lists, in rising order, the target and every cluster that may be as cheap to join as `cost`.
+    subroutine list_contenders(self, fit, ahead, row, weight, cost, contenders, count)
+        type(forecast), intent(in) :: self
+        type(clustering), intent(in) :: fit
+        type(window), intent(inout) :: ahead
+        integer(int64), intent(in) :: row
+        real(dp), intent(in) :: weight, cost
+        integer, intent(out) :: contenders(fit%clusters + 1), count
+
+        real(dp) :: limit
+
+        limit = cost * fit%motion%scale * fit%motion%scale * (1 + slack) + 1.0e-30_dp
+        call sift(fit%rivals%lower(:, row), fit%rivals%travel, fit%rivals%slot_of, fit%motion%stray, &
+            fit%weights, target_of(self, ahead, row))
+        ahead%wasted = ahead%wasted + 4 * fit%clusters + count * size(fit%centers, 1)
+    contains
+        subroutine sift(banked, travel, slot_of, stray, weights, target)
+            real(sp), intent(in) :: banked(fit%rivals%slots), travel(fit%rivals%slots), stray(fit%clusters)
+            integer, intent(in) :: slot_of(fit%clusters), target
+            real(dp), intent(in) :: weights(fit%clusters)
+
+            real(dp) :: nearest
+            integer :: cluster
+
+            count = 0
+            do cluster = 1, fit%clusters
+                nearest = max(0.0_sp, banked(slot_of(cluster)) - travel(slot_of(cluster)) - stray(cluster))
+                contenders(count + 1) = cluster
+                count = count + ior(merge(1, 0, cluster == target), merge(1, 0, &
+                    nearest**2 * weights(cluster) <= limit * (weights(cluster) + weight) + 1.0e-250_dp))
+            end do
+        end subroutine sift
+    end subroutine list_contenders
+
+    !> Undoes the forecast's marks on a row's bounds, unless its target is the chosen cluster.
+    subroutine drop_target(self, fit, ahead, row, chosen)
+        type(forecast), intent(in) :: self
+        type(clustering), intent(in) :: fit
+        type(window), intent(in) :: ahead
+        integer(int64), intent(in) :: row
+        integer, intent(in) :: chosen
+
+        if (chosen == target_of(self, ahead, row)) return
+        call restore_center(fit%rivals, row, target_of(self, ahead, row))
+        fit%expiry(row) = 0
+        fit%upper(row) = far_away
+    end subroutine drop_target
+end module optimal_forecasts
