@@ -4,7 +4,8 @@ module assignment
     use clusterings, only: clustering
     use datasets, only: dataset, weight_of
     use drifts, only: advanced, bank_lower, bank_upper
-    use kinds, only: dp, int64, sp
+    use flags, only: flag, list_flagged
+    use kinds, only: dp, int32, int64, sp
     use pacing, only: claim_chunk, largest_chunk
     use rivals, only: nearest_rivals, release_centers, rival_bounds
     use searches, only: batch, open_batch, search
@@ -42,8 +43,9 @@ contains
         type(batch), intent(inout) :: found
 
         type(rival_bounds) :: bounds
-        integer(int64) :: doubtful(largest_chunk + 1), row
-        integer :: count, done, moves
+        integer(int64) :: doubtful(largest_chunk), row
+        integer(int32) :: flagged(largest_chunk)
+        integer :: positions(largest_chunk), count, done, moves
 
         ! To Lloyd, a single bound would say no more than the row's expiry does.
         if (fit%rivals%slots > 1 .or. wanted == 2) bounds = fit%rivals
@@ -54,8 +56,7 @@ contains
             end do
             fit%labels(first:last) = 1
         else
-            call list_expired(first, last, fit%labels(first:last), fit%expiry(first:last), &
-                fit%clock, doubtful, count)
+            call list_expired(fit%labels, fit%clock, fit%expiry)
             if (bounds%slots > 0) call drop_safe_rows(fit%labels, fit%upper, fit%motion%travel, &
                 fit%clock, fit%expiry)
         end if
@@ -77,6 +78,18 @@ contains
         end do
         fit%moves_in_chunk((first - 1) / fit%chunk + 1) = moves
     contains
+        !> The cheapest test, and the only one that most rows meet.
+        subroutine list_expired(labels, clock, expiry)
+            integer, intent(in) :: labels(data%rows)
+            real(sp), intent(in) :: clock(fit%clusters), expiry(data%rows)
+
+            do row = first, last
+                flagged(row - first + 1) = flag(expiry(row) <= clock(labels(row)))
+            end do
+            call list_flagged(int(last - first + 1), flagged, positions, count)
+            doubtful(:count) = first - 1 + positions(:count)
+        end subroutine list_expired
+
         !> Keeps the doubtful rows whose bounds leave room for a nearer centre; renews the others.
         subroutine drop_safe_rows(labels, upper, travel, clock, expiry)
             integer, intent(in) :: labels(data%rows)
@@ -84,19 +97,22 @@ contains
             real(sp), intent(inout) :: expiry(data%rows)
 
             real(sp), parameter :: no_weights(largest_chunk) = 0
-            real(sp) :: leads(largest_chunk), lead
-            integer :: entry, kept
+            real(sp) :: leads(largest_chunk), times(largest_chunk)
+            integer :: entry, listed
 
-            call nearest_rivals(bounds, count, doubtful, leads, no_weights)
-            kept = 0
-            do entry = 1, count
+            listed = count
+            call nearest_rivals(bounds, listed, doubtful, leads, no_weights)
+            do entry = 1, listed
                 row = doubtful(entry)
-                lead = leads(entry) - (upper(row) + travel(labels(row)))
-                expiry(row) = bank_lower(lead, clock(labels(row)))
-                doubtful(kept + 1) = row
-                kept = kept + merge(1, 0, lead <= 0)
+                leads(entry) = leads(entry) - (upper(row) + travel(labels(row)))
+                times(entry) = clock(labels(row))
             end do
-            count = kept
+            expiry(doubtful(:listed)) = bank_lower(leads(:listed), times(:listed))
+            flagged(:listed) = flag(leads(:listed) <= 0)
+            call list_flagged(listed, flagged, positions, count)
+            do entry = 1, count
+                doubtful(entry) = doubtful(positions(entry))
+            end do
         end subroutine drop_safe_rows
 
         subroutine adopt_centers(labels, clock, expiry)
@@ -118,13 +134,15 @@ contains
         subroutine log_moves(mover, moved_from)
             integer, intent(inout) :: mover(last - first + 1), moved_from(last - first + 1)
 
-            integer :: member
+            integer :: entry, movers
 
-            do member = 1, found%count
-                mover(moves + 1) = int(found%row(member) - first)
-                moved_from(moves + 1) = found%held(member, 1)
-                moves = moves + merge(1, 0, found%center(member, 1) /= found%held(member, 1)) &
-                    * merge(1, 0, weight_of(data, found%row(member)) > 0)
+            flagged(:found%count) = flag(found%center(:found%count, 1) /= found%held(:found%count, 1))
+            call list_flagged(found%count, flagged, positions, movers)
+            do entry = 1, movers
+                if (weight_of(data, found%row(positions(entry))) == 0) cycle
+                moves = moves + 1
+                mover(moves) = int(found%row(positions(entry)) - first)
+                moved_from(moves) = found%held(positions(entry), 1)
             end do
         end subroutine log_moves
 
@@ -143,26 +161,6 @@ contains
             call release_centers(bounds, found%count, found%row, found%center(:, 1), found%runner_up)
         end subroutine bank_bounds
     end subroutine assign_chunk
-
-    !> The cheapest test, and the only one that most rows meet. It has no branch to mispredict.
-    pure subroutine list_expired(first, last, labels, expiry, clock, expired, count)
-        integer(int64), intent(in) :: first, last
-        integer, intent(in) :: labels(first:last)
-        real(sp), intent(in) :: expiry(first:last)
-        real(sp), intent(in), contiguous :: clock(:)
-        integer(int64), intent(out) :: expired(0:last - first + 1)
-        integer, intent(out) :: count
-
-        integer(int64) :: row, listed
-
-        listed = 0
-        !GCC$ unroll 4
-        do row = first, last
-            expired(listed) = row
-            listed = listed + merge(1, 0, expiry(row) <= clock(labels(row)))
-        end do
-        count = int(listed)
-    end subroutine list_expired
 
     !> A row's lead shrinks at most by its own centre's step and the longest step of another.
     subroutine advance_clocks(fit)

@@ -10,6 +10,7 @@ sources = files(
   'distances.f90',
   'drifts.f90',
   'entry_points.f90',
+  'flags.f90',
   'grouping.f90',
   'hartigan_wong.f90',
   'lloyd.f90',

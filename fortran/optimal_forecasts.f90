@@ -5,9 +5,10 @@ module optimal_forecasts
     use clusterings, only: clustering
     use datasets, only: dataset
     use drifts, only: bank_upper, far_away, slack
-    use kinds, only: dp, int64, sp
+    use flags, only: flag, list_flagged
+    use kinds, only: dp, int32, int64, lanes, sp
     use rivals, only: follow_centers, nearest_rivals, release_centers, restore_center
-    use searches, only: batch, open_batch, search
+    use searches, only: batch, most_groups, open_batch, search
     use windows, only: bank_lead, greatest_lightness, lead_over, longest_part, longest_window, &
         share_of, window
     implicit none (type, external)
@@ -98,9 +99,10 @@ contains
         real(sp), intent(out) :: others(first:last), leads(first:last)
         real(sp), intent(in) :: clock(fit%clusters), travel(fit%clusters)
 
-        integer(int64) :: rows(longest_part + 1), row
+        integer(int64) :: rows(longest_part), row
+        integer(int32) :: flagged(longest_part)
         real(sp) :: shares(longest_part)
-        integer :: count, done, member
+        integer :: doubtful(longest_part), count, done, member
 
         do row = first, last
             rows(row - first + 1) = row
@@ -109,18 +111,17 @@ contains
         others = 0
         if (fit%held == 2) call nearest_rivals(fit%rivals, int(last - first + 1), rows, others, shares)
         target = second
-        count = 0
         do row = first, last
             leads(row) = min(expiry(row) - (clock(labels(row)) + clock(second(row))), &
                 others(row) * allowed_shrinkage - (upper(row) + travel(second(row))))
-            rows(count + 1) = row
-            count = count + merge(1, 0, leads(row) <= 0)
+            flagged(row - first + 1) = flag(leads(row) <= 0)
         end do
+        call list_flagged(int(last - first + 1), flagged, doubtful, count)
 
         do done = 0, count - 1, found%capacity
             found%count = min(found%capacity, count - done)
             do member = 1, found%count
-                row = rows(done + member)
+                row = rows(doubtful(done + member))
                 found%row(member) = row
                 found%weight(member) = shares(row - first + 1)
                 found%held(member, :) = [labels(row), second(row)]
@@ -220,27 +221,39 @@ contains
         real(dp), intent(in) :: weight, cost
         integer, intent(out) :: contenders(fit%clusters + 1), count
 
+        integer, parameter :: stride = 1024
+        integer(int32) :: flagged(stride)
         real(dp) :: limit
+        integer :: done, length, listed, target
 
         limit = cost * fit%motion%scale * fit%motion%scale * (1 + slack) + 1.0e-30_dp
-        call sift(fit%rivals%lower(:, row), fit%rivals%travel, fit%rivals%slot_of, fit%motion%stray, &
-            fit%weights, target_of(self, ahead, row))
-        ahead%wasted = ahead%wasted + 4 * fit%clusters + count * size(fit%centers, 1)
+        target = target_of(self, ahead, row)
+        count = 0
+        do done = 0, fit%clusters - 1, stride
+            length = min(stride, fit%clusters - done)
+            call sift(fit%rivals%lower(:, row), fit%rivals%travel, fit%rivals%slot_of(done + 1:), &
+                fit%motion%stray(done + 1:), fit%weights(done + 1:))
+            if (target > done .and. target <= done + length) flagged(target - done) = flag(.true.)
+            call list_flagged(length, flagged, contenders(count + 1:), listed)
+            contenders(count + 1:count + listed) = contenders(count + 1:count + listed) + done
+            count = count + listed
+        end do
+        ahead%wasted = ahead%wasted + 2 * fit%clusters + count * size(fit%centers, 1, int64)
     contains
-        subroutine sift(banked, travel, slot_of, stray, weights, target)
-            real(sp), intent(in) :: banked(fit%rivals%slots), travel(fit%rivals%slots), stray(fit%clusters)
-            integer, intent(in) :: slot_of(fit%clusters), target
-            real(dp), intent(in) :: weights(fit%clusters)
+        subroutine sift(banked, travel, slot_of, stray, weights)
+            real(sp), intent(in) :: banked(fit%rivals%slots), travel(fit%rivals%slots), stray(length)
+            integer, intent(in) :: slot_of(length)
+            real(dp), intent(in) :: weights(length)
 
+            real(sp) :: bound(most_groups * lanes)
             real(dp) :: nearest
-            integer :: cluster
+            integer :: entry
 
-            count = 0
-            do cluster = 1, fit%clusters
-                nearest = max(0.0_sp, banked(slot_of(cluster)) - travel(slot_of(cluster)) - stray(cluster))
-                contenders(count + 1) = cluster
-                count = count + ior(merge(1, 0, cluster == target), merge(1, 0, &
-                    nearest**2 * weights(cluster) <= limit * (weights(cluster) + weight) + 1.0e-250_dp))
+            bound(:size(banked)) = banked - travel
+            do entry = 1, length
+                nearest = max(0.0_sp, bound(slot_of(entry)) - stray(entry))
+                flagged(entry) = flag(nearest**2 * weights(entry) &
+                    <= limit * (weights(entry) + weight) + 1.0e-250_dp)
             end do
         end subroutine sift
     end subroutine list_contenders

@@ -3,7 +3,8 @@ module quick_forecasts
     use clusterings, only: clustering
     use datasets, only: dataset
     use distances, only: quick_squares_of_rows
-    use kinds, only: dp, int64, sp
+    use flags, only: flag, list_flagged
+    use kinds, only: dp, int32, int64, sp
     use windows, only: bank_lead, lead_over, longest_part, share_of, window
     implicit none (type, external)
     private
@@ -38,18 +39,19 @@ contains
         real(sp), intent(out) :: leads(first:last)
         real(sp), intent(in) :: clock(fit%clusters), travel(fit%clusters), lightness(fit%clusters)
 
-        integer(int64) :: expired(longest_part + 1), row
+        integer(int64) :: expired(longest_part), row
+        integer(int32) :: flagged(longest_part)
+        integer :: positions(longest_part)
         integer :: own(longest_part), other(longest_part), count, entry
         real(dp) :: to_own(longest_part), to_other(longest_part)
         real(sp) :: shares(longest_part), renewed(longest_part)
 
-        count = 0
-        !GCC$ unroll 2
         do row = first, last
             leads(row) = expiry(row) - (clock(labels(row)) + clock(second(row)))
-            expired(count + 1) = row
-            count = count + merge(1, 0, leads(row) <= 0)
+            flagged(row - first + 1) = flag(leads(row) <= 0)
         end do
+        call list_flagged(int(last - first + 1), flagged, positions, count)
+        expired(:count) = first - 1 + positions(:count)
 
         do entry = 1, count
             own(entry) = labels(expired(entry))

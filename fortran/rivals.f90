@@ -5,15 +5,13 @@
 module rivals
     use arenas, only: arena, take
     use drifts, only: advanced, bank_lower, drift, far_away
+    use flags, only: flag, word
     use kinds, only: int32, int64, lanes, sp
     use screens, only: screen, stage_center
     implicit none (type, external)
     private
     public :: lay_out_rivals, start_rivals, follow_centers
     public :: nearest_rivals, rivals_within, rival_bound, release_centers, restore_center
-
-    !> Slots that rivals_within examines at a time.
-    integer, parameter, public :: word = bit_size(0_int32)
 
     type, public :: rival_bounds
         integer :: slots = 0            !< With padding; 0 if no bounds are kept
@@ -134,32 +132,32 @@ contains
         integer(int32), intent(out) :: within(count)
         real(sp), intent(inout) :: beyond(count)
 
-        call flag(self%slots, size(self%lower, 2, int64), self%lower, self%travel, self%discount)
+        call compare(self%slots, size(self%lower, 2, int64), self%lower, self%travel, self%discount)
     contains
-        subroutine flag(slots, length, lower, travel, discount)
+        subroutine compare(slots, length, lower, travel, discount)
             integer, intent(in) :: slots
             integer(int64), intent(in) :: length
             real(sp), intent(in) :: lower(slots, length), travel(slots), discount(slots)
 
             integer :: entry, slot
             integer(int32), parameter :: bit(word) = [(shiftl(1_int32, slot - 1), slot=1, word)]
-            integer(int32) :: flags
+            integer(int32) :: bits
             real(sp) :: distance, least
 
             do entry = 1, count
-                flags = 0
+                bits = 0
                 least = far_away
                 !GCC$ unroll 1
                 do slot = 1, 8 * (min(word, slots - skipped) / 8)
                     distance = discounted(lower(skipped + slot, rows(entry)), travel(skipped + slot), &
                         discount(skipped + slot), weights(entry))
-                    flags = ior(flags, iand(bit(slot), merge(-1, 0, distance <= radii(entry))))
+                    bits = ior(bits, iand(bit(slot), flag(distance <= radii(entry))))
                     least = min(least, distance + merge(far_away, 0.0_sp, distance <= radii(entry)))
                 end do
-                within(entry) = flags
+                within(entry) = bits
                 beyond(entry) = min(beyond(entry), least)
             end do
-        end subroutine flag
+        end subroutine compare
     end subroutine rivals_within
 
     !> Lower bound on the distance from a row to a rival's anchor.

@@ -3,11 +3,12 @@ module searches
     use arenas, only: arena, take
     use datasets, only: dataset, prefetch_rows
     use drifts, only: bank_lower, far_away
+    use flags, only: flag, list_flagged, word
     use kinds, only: int32, int64, lanes, sp, tile_points
     use omp_lib, only: omp_get_thread_num
     use ranking, only: apply_joining_factors, merge_ranks, most_ranks, rank_each_lane, &
         rank_each_point
-    use rivals, only: rival_bounds, rivals_within, word
+    use rivals, only: rival_bounds, rivals_within
     use screens, only: at_least, at_most, center_in, no_key, screen, square_in, &
         stage_panel_of_rows, stage_row
     use tiles, only: square_tiles
@@ -173,8 +174,8 @@ contains
         integer, intent(out) :: queued(view%groups), queues(self%capacity, view%groups)
 
         real(sp) :: radii(most_rows)
-        integer(int32) :: within(most_rows), flagged, slots
-        integer :: skipped, first_slot, group, member, count
+        integer(int32) :: within(most_rows), flagged(most_rows), any_within, slots
+        integer :: skipped, first_slot, group, member
 
         radii(:self%count) = at_most(view, square_in(view, self%key(:self%count, self%depth - 1)), &
             self%blur(:self%count))
@@ -182,23 +183,18 @@ contains
         do skipped = 0, bounds%slots - 1, word
             call rivals_within(bounds, self%count, self%row, self%weight, radii, skipped, within, &
                 self%unscreened)
-            flagged = 0
+            any_within = 0
             do member = 1, self%count
                 within(member) = iand(within(member), &
                     not(ior(bits_of(self%held_group(member, 1)), bits_of(self%held_group(member, 2)))))
-                flagged = ior(flagged, within(member))
+                any_within = ior(any_within, within(member))
             end do
             do first_slot = skipped + 1, skipped + word, bounds%slots_per_group
                 group = group_in(bounds, first_slot)
                 slots = bits_of(group)
-                if (iand(flagged, slots) == 0 .or. group > view%groups) cycle
-                count = 0
-                !GCC$ unroll 4
-                do member = 1, self%count
-                    queues(count + 1, group) = member
-                    count = count + merge(1, 0, iand(within(member), slots) /= 0)
-                end do
-                queued(group) = count
+                if (iand(any_within, slots) == 0 .or. group > view%groups) cycle
+                flagged(:self%count) = flag(iand(within(:self%count), slots) /= 0)
+                call list_flagged(self%count, flagged, queues(:, group), queued(group))
             end do
         end do
     contains

@@ -7,7 +7,8 @@ module seeding
     use arenas, only: arena, take
     use datasets, only: dataset, scale_of
     use distances, only: exact_lanes, exact_rows, exact_tile
-    use kinds, only: dp, int64
+    use flags, only: flag, list_flagged
+    use kinds, only: dp, int32, int64
     use pacing, only: is_past
     implicit none (type, external)
     private
@@ -160,35 +161,42 @@ contains
         type(jury), intent(in) :: self
         integer(int64), intent(in) :: block
 
-        real(dp) :: gains(exact_lanes)
-        integer(int64) :: first, judge, rows(exact_rows)
-        integer :: count, entry, lane
+        integer(int64) :: first
 
         first = first_in(block)
-        associate (contested => self%contested(:, block), squares => self%squares(:, :, block))
-            count = 0
-            do judge = first, last_in(self, block)
-                contested(count + 1) = int(judge - first)
-                count = count + merge(1, 0, self%costs(judge) > self%safe_cost(self%owners(judge)))
-            end do
-            contested(count + 1:count + exact_rows) = 0
+        call judge(int(last_in(self, block) - first + 1), self%rows(first:), self%weights(first:), &
+            self%costs(first:), self%owners(first:), self%safe_cost, self%contests(block), &
+            self%contested(:, block), self%squares(:, :, block))
+    contains
+        subroutine judge(length, rows, weights, costs, owners, safe_cost, count, contested, squares)
+            integer, intent(in) :: length, owners(length)
+            integer(int64), intent(in) :: rows(length)
+            real(dp), intent(in) :: weights(length), costs(length), safe_cost(size(self%safe_cost))
+            integer, intent(out) :: count, contested(length + exact_rows)
+            real(dp), intent(out) :: squares(exact_lanes, length + exact_rows)
+
+            integer(int32) :: flagged(block_size)
+            integer(int64) :: tile_rows(exact_rows)
+            real(dp) :: gains(exact_lanes)
+            integer :: entry, lane
+
+            flagged(:length) = flag(costs > safe_cost(owners))
+            call list_flagged(length, flagged, contested, count)
+            contested(count + 1:count + exact_rows) = 1
             do entry = 1, count, exact_rows
-                rows = self%rows(first + contested(entry:entry + exact_rows - 1))
-                call exact_tile(data, rows, self%panel, .false., &
-                    squares(:, entry:entry + exact_rows - 1))
+                tile_rows = rows(contested(entry:entry + exact_rows - 1))
+                call exact_tile(data, tile_rows, self%panel, .false., squares(:, entry:))
             end do
             gains = 0
             do entry = 1, count
-                judge = first + contested(entry)
                 !$omp simd
                 do lane = 1, exact_lanes
-                    gains(lane) = gains(lane) &
-                        + self%weights(judge) * max(0.0_dp, self%costs(judge) - squares(lane, entry))
+                    gains(lane) = gains(lane) + weights(contested(entry)) &
+                        * max(0.0_dp, costs(contested(entry)) - squares(lane, entry))
                 end do
             end do
-        end associate
-        self%contests(block) = count
-        self%gains(:, block) = gains
+            self%gains(:, block) = gains
+        end subroutine judge
     end subroutine judge_block
 
     !> Gives the winning candidate, now seed number `seed`, the judges that are nearer to it.
@@ -199,35 +207,46 @@ contains
 
         integer(int64) :: judge
         integer :: entry
+        logical :: changed
 
+        changed = .false.
         do entry = 1, self%contests(block)
-            judge = first_in(block) + self%contested(entry, block)
-            associate (square => self%squares(winner, entry, block))
-                self%owners(judge) = max(self%owners(judge), &
-                    seed * merge(1, 0, square < self%costs(judge)))
-                self%costs(judge) = min(self%costs(judge), square)
-            end associate
+            judge = first_in(block) + self%contested(entry, block) - 1
+            if (.not. self%squares(winner, entry, block) < self%costs(judge)) cycle
+            self%owners(judge) = seed
+            self%costs(judge) = self%squares(winner, entry, block)
+            changed = .true.
         end do
-        if (self%contests(block) > 0) call sum_block(self, block)
+        if (changed) call sum_block(self, block)
     end subroutine award_block
 
     subroutine sum_block(self, block)
         type(jury), intent(in) :: self
         integer(int64), intent(in) :: block
 
+        self%block_costs(block) = weighted_sum(int(last_in(self, block) - first_in(block) + 1), &
+            self%weights(first_in(block):), self%costs(first_in(block):))
+    end subroutine sum_block
+
+    !> In eight fixed parts, which vectorises and yet rounds the same on every CPU.
+    pure function weighted_sum(length, weights, costs) result(total)
+        integer, intent(in) :: length
+        real(dp), intent(in) :: weights(length), costs(length)
+        real(dp) :: total
+
         real(dp) :: parts(8)
-        integer(int64) :: first, last, judge
+        integer :: done, part
 
         parts = 0
-        last = last_in(self, block)
-        do first = first_in(block), last - 7, 8
-            parts = parts + self%weights(first:first + 7) * self%costs(first:first + 7)
+        do done = 0, length - 8, 8
+            !$omp simd
+            do part = 1, 8
+                parts(part) = parts(part) + weights(done + part) * costs(done + part)
+            end do
         end do
-        do judge = last - mod(last, 8_int64) + 1, last
-            parts(1) = parts(1) + self%weights(judge) * self%costs(judge)
-        end do
-        self%block_costs(block) = sum(parts)
-    end subroutine sum_block
+        done = length - mod(length, 8)
+        total = sum(parts) + sum(weights(done + 1:) * costs(done + 1:))
+    end function weighted_sum
 
     pure integer(int64) function first_in(block)
         integer(int64), intent(in) :: block

@@ -8,6 +8,7 @@ module windows
     use clusterings, only: clustering
     use datasets, only: dataset, weight_of
     use drifts, only: bank_lower, far_away, move_anchors, slack
+    use flags, only: flag, pack_flags, word
     use kinds, only: dp, int32, int64, sp
     implicit none (type, external)
     private
@@ -17,7 +18,7 @@ module windows
     integer, parameter, public :: longest_window = 32768, longest_part = 1024
     !> Keeps ratios of weights within float32's range.
     real(dp), parameter, public :: greatest_lightness = 1.0e30_dp
-    integer, parameter :: shortest_window = 64, word = bit_size(0_int32)
+    integer, parameter :: shortest_window = 64
 
     type, public :: window
         integer(int64) :: first, last  !< Rows
@@ -154,19 +155,18 @@ contains
         end do
     end function next_due_row
 
-    !> gfortran vectorises this only if it is kept from unrolling it.
     pure function due_among(leads, used_up) result(due)
         real(sp), intent(in) :: leads(word), used_up
         integer(int32) :: due
 
+        integer(int32) :: flagged(word)
         integer :: row
-        integer(int32), parameter :: bit(word) = [(shiftl(1_int32, row - 1), row=1, word)]
 
-        due = 0
-        !GCC$ unroll 1
+        !$omp simd
         do row = 1, word
-            due = ior(due, iand(bit(row), merge(-1, 0, leads(row) <= used_up)))
+            flagged(row) = flag(leads(row) <= used_up)
         end do
+        due = pack_flags(word, flagged)
     end function due_among
 
     !> A row's weight as a share of the heaviest.
