@@ -5,7 +5,7 @@
 !> loops throughout kmns sit in small routines that take their arrays with explicit shapes.
 module arenas
     use, intrinsic :: iso_c_binding, only: c_f_pointer, c_intptr_t, c_loc, c_ptr
-    use kinds, only: dp, int8, int32, int64, sp
+    use kinds, only: dp, int8, int16, int32, int64, sp
     implicit none (type, external)
     private
     public :: arena_over, claim, take, bytes_needed
@@ -18,8 +18,8 @@ module arenas
 
     !> Points an array at fresh memory with the given extents.
     interface take
-        module procedure take_int32_1, take_int32_2, take_int64_1, take_sp_1, take_sp_2, &
-            take_dp_1, take_dp_2, take_dp_3
+        module procedure take_int16_2, take_int32_1, take_int32_2, take_int64_1, take_sp_1, &
+            take_sp_2, take_dp_1, take_dp_2, take_dp_3
     end interface take
 
 contains
@@ -50,6 +50,14 @@ contains
         address = transfer(memory%next, address)
         memory%next = memory%next + bits / 8 * product(extents)
     end function claim
+
+    subroutine take_int16_2(memory, array, extents)
+        type(arena), intent(inout) :: memory
+        integer(int16), pointer, contiguous, intent(out) :: array(:, :)
+        integer(int64), intent(in) :: extents(2)
+
+        call c_f_pointer(claim(memory, storage_size(array), extents), array, extents)
+    end subroutine take_int16_2
 
     subroutine take_int32_1(memory, array, extents)
         type(arena), intent(inout) :: memory

@@ -3,11 +3,12 @@ module clusterings
     use arenas, only: arena, take
     use cycles, only: cycle_watch, lay_out_watch, start_watch
     use drifts, only: drift, lay_out_drift, start_drift
-    use kinds, only: dp, int64, sp
+    use kinds, only: dp, int64, lanes, sp
     use pacing, only: chunk_size
     use rivals, only: lay_out_rivals, rival_bounds, start_rivals
     use screens, only: lay_out_screen, screen, start_screen
     use searches, only: lay_out_scratch, most_groups, search_scratch
+    use sketches, only: lay_out_sketches, sketch_bytes, start_sketches
     use sums, only: cluster_sums, lay_out_sums
     implicit none (type, external)
     private
@@ -58,14 +59,25 @@ module clusterings
 
 contains
 
-    subroutine lay_out_clustering(self, memory, rows, columns, clusters, most_slots, threads)
+    subroutine lay_out_clustering(self, memory, rows, columns, clusters, spare_bytes, may_copy, &
+            threads)
         type(clustering), intent(out) :: self
         type(arena), intent(inout) :: memory
         integer(int64), intent(in) :: rows
         integer, intent(in) :: columns, clusters, threads
-        integer, intent(in) :: most_slots  !< Rival bounds that a row may keep; at least 8
+        integer(int64), intent(in) :: spare_bytes  !< For each row's bounds and sketch; at least 32
+        logical, intent(in) :: may_copy            !< Whether sketches may be kept
 
         integer(int64) :: by_cluster(1), by_column_and_cluster(2)
+        integer :: most_slots, slots_beside_sketch
+        logical :: sketched
+
+        ! Sketches pay for long rows, unless they would crowd out bounds.
+        most_slots = slots_in(spare_bytes)
+        slots_beside_sketch = slots_in(spare_bytes - sketch_bytes(columns))
+        sketched = may_copy .and. columns >= 16 &
+            .and. slots_beside_sketch >= min(most_slots, (clusters + lanes - 1) / lanes, 64)
+        if (sketched) most_slots = slots_beside_sketch
 
         self%clusters = clusters
         self%threads = threads
@@ -85,13 +97,20 @@ contains
         call take(memory, self%moved_from, [rows])
         call take(memory, self%moves_in_chunk, [rows / self%chunk + 1])
         call lay_out_sums(self%totals, memory, columns, clusters)
-        call lay_out_screen(self%view, memory, columns, clusters, &
-            min(most_groups, most_slots / 8 * 8))
+        call lay_out_screen(self%view, memory, columns, clusters, min(most_groups, most_slots))
         call lay_out_drift(self%motion, memory, columns, clusters)
-        call lay_out_rivals(self%rivals, memory, self%view, rows, most_slots / 8 * 8)
+        call lay_out_rivals(self%rivals, memory, self%view, rows, most_slots)
         call lay_out_scratch(self%scratch, memory, self%view, threads)
+        if (sketched) call lay_out_sketches(self%scratch%sketches, memory, rows, columns)
         call lay_out_watch(self%watch, memory, columns, clusters, self%mover, self%moved_from)
     end subroutine lay_out_clustering
+
+    !> Bounds come in vectors of eight.
+    pure integer function slots_in(bytes)
+        integer(int64), intent(in) :: bytes
+
+        slots_in = 8 * int(min(bytes / 32, int(most_groups * lanes / 8, int64)))
+    end function slots_in
 
     subroutine start_clustering(self, centers, reach)
         type(clustering), intent(inout) :: self
@@ -108,6 +127,7 @@ contains
         call start_screen(self%view, centers, reach)
         call start_drift(self%motion, centers, self%view%scale)
         call start_rivals(self%rivals, self%view)
+        call start_sketches(self%scratch%sketches)
         call start_watch(self%watch)
         call enter_phase(self, assigning)
     end subroutine start_clustering

@@ -4,12 +4,11 @@
 !> They have the same bits on every CPU, and only they may settle a close call. "Quick" ones are
 !> summed in any order, and serve bounds and clear cases.
 module distances
-    use datasets, only: dataset, prefetch_rows
+    use datasets, only: dataset
     use kinds, only: dp, int64, wp
     implicit none (type, external)
     private
-    public :: exact_squares, exact_costs, exact_tile, quick_squares, quick_squares_of_rows
-    public :: quick_square_between
+    public :: exact_squares, exact_costs, exact_tile, quick_squares, quick_square_between
 
     !> Shape of an exact tile: points in its panel, and rows that meet them.
     integer, parameter, public :: exact_lanes = 8, exact_rows = 4
@@ -187,26 +186,6 @@ contains
             to_other = to_other + (row(column) - other(column))**2
         end do
     end subroutine quick_squares
-
-    !> Likewise for each of several rows.
-    subroutine quick_squares_of_rows(data, count, rows, centers, one, other, to_one, to_other)
-        type(dataset), intent(in) :: data
-        integer, intent(in) :: count, one(count), other(count)
-        integer(int64), intent(in) :: rows(count)
-        real(dp), intent(in), contiguous :: centers(:, :)
-        real(dp), intent(out) :: to_one(count), to_other(count)
-
-        integer, parameter :: stride = 64
-        integer :: first, entry
-
-        do first = 1, count, stride
-            call prefetch_rows(data, rows(first:min(first + stride - 1, count)))
-            do entry = first, min(first + stride - 1, count)
-                call quick_squares(data%columns, data%x(:, rows(entry)), centers(:, one(entry)), &
-                    centers(:, other(entry)), to_one(entry), to_other(entry))
-            end do
-        end do
-    end subroutine quick_squares_of_rows
 
     pure function quick_square_between(columns, one, other) result(total)
         integer, intent(in) :: columns

@@ -6,6 +6,7 @@ module drifts
     use arenas, only: arena, take
     use distances, only: quick_square_between
     use kinds, only: dp, int64, sp
+    use screens, only: screen, stage_center
     implicit none (type, external)
     private
     public :: lay_out_drift, start_drift, measure_drift, move_anchors
@@ -60,19 +61,28 @@ contains
         self%stray(center) = real(sqrt(square) * self%scale, sp) * (1 + slack)
     end subroutine measure_drift
 
-    !> Brings every anchor to its centre.
-    subroutine move_anchors(self, centers)
+    !> Brings every anchor, and its point in the screen, to its centre.
+    subroutine move_anchors(self, centers, view)
         type(drift), intent(inout) :: self
         real(dp), intent(in), contiguous :: centers(:, :)
+        type(screen), intent(in) :: view
 
         integer :: center
 
         do center = 1, size(centers, 2)
             if (self%stray(center) == 0) cycle
-            self%anchors(:, center) = centers(:, center)
+            call copy(centers(:, center), self%anchors(:, center))
+            call stage_center(view, center, centers(:, center))
             self%travel(center) = advanced(self%travel(center), self%stray(center))
             self%stray(center) = 0
         end do
+    contains
+        subroutine copy(position, anchor)
+            real(dp), intent(in) :: position(view%columns)
+            real(dp), intent(out) :: anchor(view%columns)
+
+            anchor = position
+        end subroutine copy
     end subroutine move_anchors
 
     !> travel + step, rounded up.

@@ -10,36 +10,36 @@ module entry_points
 
 contains
 
-    subroutine run_bytes(n, d, k, most_slots, threads, bytes)
+    subroutine run_bytes(n, d, k, spare_bytes, may_copy, threads, bytes)
         use arenas, only: arena, bytes_needed
         use workspaces, only: lay_out_run, run_state
-        integer(int64), intent(in) :: n
-        integer(int32), intent(in) :: d, k, most_slots, threads
+        integer(int64), intent(in) :: n, spare_bytes
+        integer(int32), intent(in) :: d, k, may_copy, threads
         integer(int64), intent(out) :: bytes
 
         type(arena) :: memory
         type(run_state) :: run
 
-        call lay_out_run(run, memory, n, d, k, most_slots, threads)
+        call lay_out_run(run, memory, n, d, k, spare_bytes, may_copy /= 0, threads)
         bytes = bytes_needed(memory)
     end subroutine run_bytes
 
-    subroutine start_run(buffer, centers, n, reach, most_slots, threads, bytes, d, k)
+    subroutine start_run(buffer, centers, n, reach, spare_bytes, may_copy, threads, bytes, d, k)
         !f2py threadsafe
         use arenas, only: arena, arena_over
         use clusterings, only: start_clustering
         use workspaces, only: lay_out_run, run_in, run_state
-        integer(int64), intent(in) :: n, bytes, d, k
+        integer(int64), intent(in) :: n, spare_bytes, bytes, d, k
         integer(int8), intent(inout), target :: buffer(bytes)
         real(dp), intent(in) :: centers(d, k), reach
-        integer(int32), intent(in) :: most_slots, threads
+        integer(int32), intent(in) :: may_copy, threads
 
         type(arena) :: memory
         type(run_state), pointer :: run
 
         memory = arena_over(buffer)
         run => run_in(buffer)
-        call lay_out_run(run, memory, n, int(d), int(k), most_slots, threads)
+        call lay_out_run(run, memory, n, int(d), int(k), spare_bytes, may_copy /= 0, threads)
         call start_clustering(run%fit, centers, reach)
     end subroutine start_run
 

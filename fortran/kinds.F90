@@ -1,9 +1,10 @@
 !> The two things that differ between the compiled variants, and the kinds that they share.
 module kinds
-    use, intrinsic :: iso_fortran_env, only: compiler_version, int8, int32, int64, real32, real64
+    use, intrinsic :: iso_fortran_env, only: compiler_version, int8, int16, int32, int64, &
+        real32, real64
     implicit none (type, external)
     private
-    public :: int8, int32, int64
+    public :: int8, int16, int32, int64
 
     integer, parameter, public :: sp = real32     !< Screens and bounds
     integer, parameter, public :: dp = real64     !< Everything that decides a result

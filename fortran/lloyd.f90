@@ -71,7 +71,7 @@ contains
         end do
         fit%follows_sums = .true.
         call advance_clocks(fit)
-        call move_anchors(fit%motion, fit%centers)
+        call move_anchors(fit%motion, fit%centers, fit%view)
         call follow_centers(fit%rivals, fit%view, fit%motion)
     end subroutine move_centers
 

@@ -23,6 +23,7 @@ sources = files(
   'screens.f90',
   'searches.f90',
   'seeding.f90',
+  'sketches.f90',
   'sums.f90',
   'transfers.f90',
   'windows.f90',
@@ -60,13 +61,15 @@ foreach level, settings : levels
     name = '_@0@_float@1@'.format(level, precision)
     args = common_args + settings[0]
 
-    # Only the screen may fuse multiplies and adds, so it is kept out of link-time inlining.
+    # Only the screen may fuse and reorder sums, so it is kept out of link-time inlining.
     screen_kernel = static_library(
       name,
       'kinds.F90',
       'tiles.f90',
       fortran_args: args + [
         '-ffp-contract=fast',
+        '-fassociative-math',
+        '-fno-signed-zeros',
         '-DDATA_KIND=real' + precision,
         '-DTILE_POINTS=@0@'.format(settings[1]),
       ],

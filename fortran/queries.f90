@@ -148,7 +148,7 @@ contains
                 found%blur(member))
         end do
         do panel = 1, view%places / lanes
-            call square_tiles(view%columns, view%staged(:, panel), found%points, lanes, in_order, &
+            call square_tiles(view%columns, view%panels(:, panel), found%points, lanes, in_order, &
                 squares(:, :, panel))
         end do
     end subroutine screen_rows

@@ -2,9 +2,12 @@
 module quick_forecasts
     use clusterings, only: clustering
     use datasets, only: dataset
-    use distances, only: quick_squares_of_rows
     use flags, only: flag, list_flagged
-    use kinds, only: dp, int32, int64, sp
+    use kinds, only: int32, int64, sp
+    use screens, only: at_least, at_most
+    use searches, only: batch, open_batch
+    use sketches, only: stage_rows
+    use tiles, only: square_pairs
     use windows, only: bank_lead, lead_over, longest_part, share_of, window
     implicit none (type, external)
     private
@@ -17,19 +20,24 @@ contains
         type(clustering), intent(in) :: fit
         type(window), intent(in) :: ahead
 
+        type(batch) :: room
         integer(int64) :: first, last
 
-        !$omp parallel do num_threads(fit%threads) schedule(static, 1) private(last)
+        !$omp parallel num_threads(fit%threads) private(room, last)
+        call open_batch(room, fit%scratch)
+        !$omp do schedule(static, 1)
         do first = ahead%first, ahead%last, ahead%part
             last = min(first + ahead%part - 1, ahead%last)
             call renew_leads(data, fit, ahead, first, last, fit%labels(first:last), &
                 fit%second(first:last), fit%expiry(first:last), ahead%leads(first - ahead%first + 1:), &
-                ahead%clock, fit%motion%travel, ahead%lightness)
+                ahead%clock, fit%motion%travel, ahead%lightness, room%points)
         end do
+        !$omp end do nowait
+        !$omp end parallel
     end subroutine forecast_quick_transfers
 
     subroutine renew_leads(data, fit, ahead, first, last, labels, second, expiry, leads, clock, &
-            travel, lightness)
+            travel, lightness, points)
         type(dataset), intent(in) :: data
         type(clustering), intent(in) :: fit
         type(window), intent(in) :: ahead
@@ -38,12 +46,14 @@ contains
         real(sp), intent(inout) :: expiry(first:last)
         real(sp), intent(out) :: leads(first:last)
         real(sp), intent(in) :: clock(fit%clusters), travel(fit%clusters), lightness(fit%clusters)
+        real(sp), intent(out), contiguous :: points(:, :)
 
         integer(int64) :: expired(longest_part), row
         integer(int32) :: flagged(longest_part)
         integer :: positions(longest_part)
         integer :: own(longest_part), other(longest_part), count, entry
-        real(dp) :: to_own(longest_part), to_other(longest_part)
+        integer :: own_place(longest_part), other_place(longest_part), stride
+        real(sp) :: to_own(longest_part), to_other(longest_part), blur(longest_part)
         real(sp) :: shares(longest_part), renewed(longest_part)
 
         do row = first, last
@@ -59,11 +69,19 @@ contains
             shares(entry) = share_of(ahead, data, expired(entry)) &
                 * (lightness(own(entry)) + lightness(other(entry)))
         end do
-        call quick_squares_of_rows(data, count, expired, fit%centers, own, other, to_own, to_other)
-        associate (scale => fit%motion%scale)
-            renewed(:count) = lead_over(sqrt(real(to_own(:count) * scale * scale, sp)), &
-                sqrt(real(to_other(:count) * scale * scale, sp)), shares(:count))
-        end associate
+        own_place(:count) = fit%view%place_of(own(:count))
+        other_place(:count) = fit%view%place_of(other(:count))
+        stride = max(1, min(size(points, 2), 4096 / data%columns))  ! Rows that fit the first cache
+        do entry = 1, count, stride
+            associate (length => min(stride, count - entry + 1))
+                call stage_rows(fit%scratch%sketches, data, fit%view, length, expired(entry:), points, &
+                    blur(entry:))
+                call square_pairs(data%columns, length, points, fit%view%points, own_place(entry:), &
+                    other_place(entry:), to_own(entry:), to_other(entry:))
+            end associate
+        end do
+        renewed(:count) = lead_over(at_most(fit%view, to_own(:count), blur(:count)), &
+            at_least(fit%view, to_other(:count), blur(:count)), shares(:count))
         do entry = 1, count
             leads(expired(entry)) = renewed(entry)
             expiry(expired(entry)) = bank_lead(renewed(entry), travel(own(entry)), travel(other(entry)))

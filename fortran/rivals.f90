@@ -7,7 +7,7 @@ module rivals
     use drifts, only: advanced, bank_lower, drift, far_away
     use flags, only: flag, word
     use kinds, only: int32, int64, lanes, sp
-    use screens, only: screen, stage_center
+    use screens, only: screen, stage_lane
     implicit none (type, external)
     private
     public :: lay_out_rivals, start_rivals, follow_centers
@@ -58,7 +58,7 @@ contains
         self%followed = 0
     end subroutine start_rivals
 
-    !> Brings the screen and the slots' travel up to date with the anchors.
+    !> Brings the screen's panels and the slots' travel up to date with the anchors.
     subroutine follow_centers(self, view, motion)
         type(rival_bounds), intent(inout) :: self
         type(screen), intent(inout) :: view
@@ -73,7 +73,7 @@ contains
                 step = max(step, motion%travel(center) - self%followed(center))
             end associate
             self%followed(center) = motion%travel(center)
-            call stage_center(view, center, motion%anchors(:, center))
+            call stage_lane(view, center)
         end do
         self%travel = advanced(self%travel, self%steps)
     end subroutine follow_centers

@@ -10,8 +10,9 @@ module screens
     use kinds, only: dp, int32, int64, lanes, sp, wp
     implicit none (type, external)
     private
-    public :: lay_out_screen, start_screen, stage_center, stage_row, stage_panel_of_rows
-    public :: key_of, square_in, center_in, at_least, at_most, group_of
+    public :: lay_out_screen, start_screen, stage_center, stage_lane, stage_row
+    public :: stage_panel_of_rows
+    public :: key_of, square_in, center_in, at_least, at_most
 
     !> The key of no centre at all.
     integer(int32), parameter, public :: no_key = huge(0_int32)
@@ -33,8 +34,8 @@ module screens
         integer(int32) :: place_mask
         real(dp), pointer, contiguous :: offset(:) => null()  !< shift * scale
         integer, pointer, contiguous :: center_at(:) => null(), place_of(:) => null()
-        !> One column for each place if rows are in the lanes; else one for each panel.
-        real(sp), pointer, contiguous :: staged(:, :) => null()
+        real(sp), pointer, contiguous :: points(:, :) => null()  !< The centres, by place
+        real(sp), pointer, contiguous :: panels(:, :) => null()  !< Again, if they are in the lanes
         !> For Hartigan-Wong: heaviest row weight / cluster weight, by place.
         real(sp), pointer, contiguous :: lightness(:) => null()
         real(dp), pointer, contiguous :: heights(:) => null()
@@ -61,11 +62,9 @@ contains
         self%groups = (self%places + self%span - 1) / self%span
         self%rows_in_lanes = columns <= min(64, 8 * (self%span / lanes))
         if (present(rows_in_lanes)) self%rows_in_lanes = rows_in_lanes
-        if (self%rows_in_lanes) then
-            call take(memory, self%staged, [integer(int64) :: columns, self%places])
-        else
-            call take(memory, self%staged, [integer(int64) :: lanes * int(columns, int64), panels])
-        end if
+        call take(memory, self%points, [integer(int64) :: columns, self%places])
+        call take(memory, self%panels, [integer(int64) :: lanes * int(columns, int64), &
+            merge(0, panels, self%rows_in_lanes)])
         call take(memory, self%offset, [integer(int64) :: columns])
         call take(memory, self%center_at, [integer(int64) :: self%places])
         call take(memory, self%place_of, [integer(int64) :: centers])
@@ -110,13 +109,11 @@ contains
         if (place_bits >= digits(1.0_sp)) self%shrink = 0
 
         self%lightness = 0
-        if (self%rows_in_lanes) then
-            self%staged(:, self%centers + 1:) = huge(1.0_sp)
-        else
-            self%staged(:, self%places / lanes) = huge(1.0_sp)
-        end if
+        self%points(:, self%centers + 1:) = huge(1.0_sp)
+        if (.not. self%rows_in_lanes) self%panels(:, self%places / lanes) = huge(1.0_sp)
         do center = 1, self%centers
             call stage_center(self, center, centers(:, center))
+            call stage_lane(self, center)
         end do
     end subroutine start_screen
 
@@ -137,20 +134,34 @@ contains
         integer, intent(in) :: center
         real(dp), intent(in) :: position(self%columns)
 
-        associate (place => self%place_of(center) - 1)
-            if (self%rows_in_lanes) then
-                call convert(self%staged(:, place + 1))
-            else
-                call convert(self%staged(mod(place, lanes) + 1::lanes, place / lanes + 1))
-            end if
-        end associate
+        call convert(self%offset, self%points(:, self%place_of(center)))
     contains
-        subroutine convert(point)
-            real(sp), intent(out) :: point(:)
+        subroutine convert(offset, point)
+            real(dp), intent(in) :: offset(self%columns)
+            real(sp), intent(out) :: point(self%columns)
 
-            point = real(position * self%scale - self%offset, sp)
+            point = real(position * self%scale - offset, sp)
         end subroutine convert
     end subroutine stage_center
+
+    !> Copies a staged centre into its panel, if there are panels.
+    subroutine stage_lane(self, center)
+        type(screen), intent(in) :: self
+        integer, intent(in) :: center
+
+        if (self%rows_in_lanes) return
+        associate (place => self%place_of(center) - 1)
+            call copy(self%points(:, place + 1), self%panels(:, place / lanes + 1), mod(place, lanes))
+        end associate
+    contains
+        subroutine copy(point, panel, lane)
+            real(sp), intent(in) :: point(self%columns)
+            real(sp), intent(inout) :: panel(0:lanes - 1, self%columns)
+            integer, intent(in) :: lane
+
+            panel(lane, :) = point
+        end subroutine copy
+    end subroutine stage_lane
 
     !> Converts one row. Its blur bounds the absolute error of its screened distances.
     pure subroutine stage_row(self, data, row, point, blur)
@@ -253,14 +264,6 @@ contains
 
         center = self%center_at(min(iand(key, self%place_mask) + 1, self%places))
     end function center_in
-
-    elemental function group_of(self, center) result(group)
-        type(screen), intent(in) :: self
-        integer, intent(in) :: center
-        integer :: group
-
-        group = (self%place_of(center) - 1) / self%span + 1
-    end function group_of
 
     !> A distance that the true one is not below.
     elemental function at_least(self, square, blur) result(distance)

@@ -9,8 +9,8 @@ module searches
     use ranking, only: apply_joining_factors, merge_ranks, most_ranks, rank_each_lane, &
         rank_each_point
     use rivals, only: rival_bounds, rivals_within
-    use screens, only: at_least, at_most, center_in, no_key, screen, square_in, &
-        stage_panel_of_rows, stage_row
+    use screens, only: at_least, at_most, center_in, no_key, screen, square_in, stage_panel_of_rows
+    use sketches, only: drop_coarse_sketches, row_sketches, stage_rows
     use tiles, only: square_tiles
     implicit none (type, external)
     private
@@ -27,6 +27,7 @@ module searches
         real(sp), pointer, contiguous :: points(:, :) => null()
         integer, pointer, contiguous :: queues(:, :) => null()
         integer, pointer, contiguous :: candidates(:, :) => null()  !< A list of centres each
+        type(row_sketches) :: sketches
     end type search_scratch
 
     type, public :: batch
@@ -46,6 +47,7 @@ module searches
         real(sp) :: blur(most_rows), unscreened(most_rows)
         integer :: capacity, depth
         logical :: joining
+        type(row_sketches) :: sketches
         real(sp), pointer, contiguous :: points(:, :)
         integer, pointer, contiguous :: queues(:, :), candidates(:)
     end type batch
@@ -79,6 +81,7 @@ contains
         groups = size(scratch%queues, 2) / size(scratch%candidates, 2)
         self%count = 0
         self%capacity = scratch%capacity
+        self%sketches = scratch%sketches
         self%points => scratch%points(:, thread * staged + 1:(thread + 1) * staged)
         self%queues => scratch%queues(:, thread * groups + 1:(thread + 1) * groups)
         self%candidates => scratch%candidates(:, thread + 1)
@@ -95,18 +98,18 @@ contains
         integer, intent(in) :: wanted   !< 1 or 2
         logical, intent(in) :: joining  !< Rank by the square root of the cost of joining
 
+        type(row_sketches) :: sketches
         integer :: queued(most_groups), group, member
 
+        if (held > 0) sketches = self%sketches  ! Many rows are never screened a second time
         self%depth = wanted + 1
         self%joining = joining
         self%key(:self%count, :) = no_key
         self%unscreened(:self%count) = far_away
-        if (held > 0) call prefetch_rows(data, self%row(:self%count))
         if (.not. view%rows_in_lanes) then
-            do member = 1, self%count
-                call stage_row(view, data, self%row(member), self%points(:, member), &
-                    self%blur(member))
-            end do
+            call stage_rows(sketches, data, view, self%count, self%row, self%points, self%blur)
+        else if (held > 0) then
+            call prefetch_rows(data, self%row(:self%count))
         end if
 
         if (held == 0 .or. view%groups == 1) then
@@ -125,6 +128,7 @@ contains
             call screen_queues()
         end if
         call read_keys(self, view)
+        call drop_coarse_sketches(sketches, self%count, self%row, self%blur, self%runner_up)
     contains
         subroutine screen_queues()
             do group = 1, view%groups
@@ -268,7 +272,7 @@ contains
             third(first:last) = no_key
             do place = first_place, last_place, stride
                 places = min(stride, last_place - place + 1)
-                call square_tiles(view%columns, self%points, view%staged(:, place:), &
+                call square_tiles(view%columns, self%points, view%points(:, place:), &
                     whole_tiles(places), in_order, squares)
                 if (self%joining) then
                     call apply_joining_factors(places, squares, weights, view%lightness(place:))
@@ -303,7 +307,7 @@ contains
         blur(:count) = self%blur(queue(:count))
         if (self%joining) weights(:count) = self%weight(queue(:count))
         do place = first_place, last_place, lanes
-            call square_tiles(view%columns, view%staged(:, place / lanes + 1), self%points, &
+            call square_tiles(view%columns, view%panels(:, place / lanes + 1), self%points, &
                 whole_tiles(count), queue, squares)
             do entry = 1, merge(count, 0, bounds%slots_per_group > 1)
                 call bank_panel(view, squares(:, entry), blur(entry), bounds%travel(place:), &

@@ -1,9 +1,10 @@
-!> The float32 distance kernel. This file alone is compiled with fused multiply-add.
+!> The float32 distance kernels. This file alone is compiled with fused multiply-add and with
+!> sums in any order, which the screen's error margin allows for.
 module tiles
     use kinds, only: lanes, sp, tile_points
     implicit none (type, external)
     private
-    public :: square_tiles
+    public :: square_tiles, square_pairs
 
 contains
 
@@ -50,4 +51,26 @@ contains
             end do
         end do
     end subroutine square_tiles
+
+    !> Squared distances from each point to two of the centres.
+    pure subroutine square_pairs(columns, count, points, centers, one, other, to_one, to_other)
+        integer, intent(in) :: columns, count, one(count), other(count)
+        real(sp), intent(in) :: points(columns, count)
+        real(sp), intent(in), contiguous :: centers(:, :)
+        real(sp), intent(out) :: to_one(count), to_other(count)
+
+        real(sp) :: first, second
+        integer :: point, column
+
+        do point = 1, count
+            first = 0
+            second = 0
+            do column = 1, columns
+                first = first + (points(column, point) - centers(column, one(point)))**2
+                second = second + (points(column, point) - centers(column, other(point)))**2
+            end do
+            to_one(point) = first
+            to_other(point) = second
+        end do
+    end subroutine square_pairs
 end module tiles

@@ -97,7 +97,7 @@ contains
         self%longest_stray = 0
         self%used_up = 0
 
-        call move_anchors(fit%motion, fit%centers)
+        call move_anchors(fit%motion, fit%centers, fit%view)
         call set_floors(fit%clusters, fit%weights, fit%motion%travel, self%floors, &
             self%lightness, self%void_until, self%clock)
     contains
@@ -188,9 +188,7 @@ contains
         real(sp), intent(in) :: near, far, s
         real(sp) :: lead
 
-        real(sp), parameter :: underflow = 2.0_sp**(-30)
-
-        lead = far * (1 - 4 * slack - 0.5_sp * min(s, 1.0_sp) * (1 + min(s, 1.0_sp))) - near - underflow
+        lead = far * (1 - 4 * slack - 0.5_sp * min(s, 1.0_sp) * (1 + min(s, 1.0_sp))) - near
     end function lead_over
 
     !> The expiry of a lead that was measured against the anchors.

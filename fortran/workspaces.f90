@@ -16,16 +16,17 @@ module workspaces
 
 contains
 
-    subroutine lay_out_run(run, memory, rows, columns, clusters, most_slots, threads)
+    subroutine lay_out_run(run, memory, rows, columns, clusters, spare_bytes, may_copy, threads)
         type(run_state), intent(out) :: run
         type(arena), intent(inout) :: memory
-        integer(int64), intent(in) :: rows
-        integer, intent(in) :: columns, clusters, most_slots, threads
+        integer(int64), intent(in) :: rows, spare_bytes
+        integer, intent(in) :: columns, clusters, threads
+        logical, intent(in) :: may_copy
 
         type(run_state), pointer :: record
 
         record => record_in(memory)
-        call lay_out_clustering(run%fit, memory, rows, columns, clusters, most_slots, threads)
+        call lay_out_clustering(run%fit, memory, rows, columns, clusters, spare_bytes, may_copy, threads)
         call lay_out_transfers(run%stages, memory, rows, clusters)
     end subroutine lay_out_run
 

@@ -62,17 +62,17 @@ class Workspace:
 
     def __init__(self, rows: Rows, centers: Floats) -> None:
         length, columns = rows.values.shape
-        # Bounds take 4 bytes each, and everything else under 68 a row.
-        slots = columns + 7
+        # Of the 4 d + 96 bytes that a row may use, its labels and results take up to 68.
+        spare_bytes = 4 * columns + 28
         if rows.on_disk:
-            slots = min(slots, max(8, _BOUND_BYTES_ON_DISK // (4 * length)))
-        threads = threads_for(rows, len(centers))
+            spare_bytes = min(spare_bytes, max(32, _BOUND_BYTES_ON_DISK // length))
+        allowance = spare_bytes, not rows.on_disk, threads_for(rows, len(centers))
         self._rows = rows
         self._shape = centers.shape
         self._fortran = FORTRAN[rows.values.dtype]
-        size = self._fortran.run_bytes(length, columns, len(centers), slots, threads)
+        size = self._fortran.run_bytes(length, columns, len(centers), *allowance)
         self._buffer = np.empty(size, np.int8)
-        self._fortran.start_run(self._buffer, centers.T, length, rows.reach, slots, threads)
+        self._fortran.start_run(self._buffer, centers.T, length, rows.reach, *allowance)
         self.iteration = 0
         self.moved = 0
 
