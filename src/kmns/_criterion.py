@@ -15,8 +15,8 @@ _SAMPLE_ROWS = 1024
 _NEGLIGIBLE = 1e-5
 # Fewer rows can lie close together by chance, so their own variance is not believed.
 _ROWS_FOR_A_VARIANCE = 5
-# Reassigning a row changes its deviance by about 2 either way; this is 2.5 standard errors.
-_NOISE_PER_ROOT_ROW = 5.0
+# Reassigning a row changes its deviance by about this much, either way.
+_NOISE_PER_ROW = 2.4
 
 
 class Criterion(NamedTuple):
@@ -54,13 +54,14 @@ class Criterion(NamedTuple):
     def choose(self, scores: dict[int, float]) -> int:
         """Return the least k whose score is within sampling noise of the best.
 
-        Going from k to K clusters reassigns about n ln(K / k) rows. Among the many partitions of
-        overlapping clusters that a search tries, some larger one wins by that much through luck.
+        Going from k to K clusters reassigns about n ln(K / k) rows, which gives the standard error
+        of the difference. The larger K is, the more ways there are to cut overlapping clusters, and
+        the more standard errors the luckiest one gains: ln(K / 2), as a rule of thumb.
         """
         best = min(scores, key=lambda k: (scores[k], k))
         for k in sorted(scores):
-            noise = _NOISE_PER_ROOT_ROW * math.sqrt(self.total_weight * math.log(best / k))
-            if scores[k] <= scores[best] + noise:
+            error = _NOISE_PER_ROW * math.sqrt(self.total_weight * math.log(best / k))
+            if k == best or scores[k] <= scores[best] + error * math.log(best / 2):
                 break
         return k
 

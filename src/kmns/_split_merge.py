@@ -46,20 +46,30 @@ def split(
     return centers
 
 
-def merge(centers: Floats, weights: Floats, count: int) -> Floats:
-    """Return the centres after the `count` merges that add least to the inertia (Ward 1963)."""
+def merge(centers: Floats, weights: Floats, count: int, variance: float = 0.0) -> Floats:
+    """Return the centres after the `count` merges that add least to the inertia (Ward 1963).
+
+    Given the variance in a column, it is the BIC that they add least to. That rejoins the halves
+    of a large cluster sooner, and small separate clusters later.
+    """
     wanted = len(centers) - count
     while len(centers) > wanted:
-        centers, weights = _merge_round(centers, weights, len(centers) - wanted)
+        centers, weights = _merge_round(centers, weights, len(centers) - wanted, variance)
     return centers
 
 
-def _merge_round(centers: Floats, weights: Floats, count: int) -> tuple[Floats, Floats]:
+def _merge_round(
+    centers: Floats, weights: Floats, count: int, variance: float
+) -> tuple[Floats, Floats]:
     """Make those of the cheapest merges that share no cluster."""
     k = len(centers)
     nearest, squares = _kernels.rank(Rows(centers, threads=1), centers, min(k, _NEIGHBORS + 1))
-    weights = np.maximum(weights, np.finfo(float).tiny)
-    costs = squares * (weights[nearest] / (weights[nearest] + weights[:, None]) * weights[:, None])
+    weights = np.maximum(weights, 1e-200)
+    mine, theirs = weights[:, np.newaxis], weights[nearest]
+    both = mine + theirs
+    costs = squares * (theirs / both * mine)
+    if variance:
+        costs += 2 * variance * (mine * np.log(mine / both) + theirs * np.log(theirs / both))
     costs[nearest == np.arange(k)[:, None]] = np.inf
     partners = nearest[np.arange(k), costs.argmin(axis=1)].tolist()
 

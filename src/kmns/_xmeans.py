@@ -11,6 +11,7 @@ import math
 import warnings
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -117,6 +118,18 @@ def _check_range_of_k(rows: Rows, k_min: int, k_max: int | None) -> tuple[int, i
     return k_min, int(k_max)
 
 
+class _Clusters(NamedTuple):
+    """What it takes to go on from a fit, without its arrays of rows."""
+
+    centers: Floats
+    weights: Floats
+    inertia: float
+
+    @classmethod
+    def of(cls, fit: Result) -> _Clusters:
+        return cls(fit.centers, fit.cluster_weights, fit.inertia)
+
+
 class _Search:
     def __init__(
         self, rows: Rows, variance: Variance, k_min: int, k_max: int, rng: np.random.Generator
@@ -125,18 +138,17 @@ class _Search:
         self._k_min, self._k_max = k_min, k_max
         self._criterion = Criterion.of(rows)
         self._scores: dict[int, float] = {}
-        #: The centres and cluster weights behind each score.
-        self._clusters: dict[int, tuple[Floats, Floats]] = {}
+        self._clusters: dict[int, _Clusters] = {}
 
     def fits(self) -> Iterator[Result]:
         """Try one clustering after another, and yield each once it is scored."""
         yield from self._grow()
-        yield from self._shrink(*self._clusters[max(self._scores)], self._k_min, coarsely=True)
+        yield from self._shrink(self._clusters[max(self._scores)], self._k_min, coarsely=True)
         examined: set[int] = set()
         while True:
             k = self._criterion.choose(self._scores)
             if gap := self._promising_gap():
-                yield from self._shrink(*self._clusters[gap[1]], gap[0] + 1)
+                yield from self._shrink(self._clusters[gap[1]], gap[0] + 1)
             elif k not in examined:
                 examined.add(k)
                 yield from self._look_around(k)
@@ -146,7 +158,7 @@ class _Search:
     def finish(self, rules: Rules) -> XMeansResult:
         """Run the chosen clustering to its end."""
         k = self._criterion.choose(self._scores)
-        fit = fit_from(self._rows, EUCLIDEAN, self._clusters[k][0], "auto", rules)
+        fit = fit_from(self._rows, EUCLIDEAN, self._clusters[k].centers, "auto", rules)
         scores = self._scores | {k: self._criterion.score(fit, self._variance)}
         return XMeansResult(**vars(fit), _scores=scores)
 
@@ -154,7 +166,7 @@ class _Search:
         fit = settle(self._rows, EUCLIDEAN, centers, iterations)
         k, score = len(centers), self._criterion.score(fit, self._variance)
         if score <= self._scores.get(k, math.inf):
-            self._scores[k], self._clusters[k] = score, (fit.centers, fit.cluster_weights)
+            self._scores[k], self._clusters[k] = score, _Clusters.of(fit)
         return fit
 
     def _grow(self) -> Iterator[Result]:
@@ -164,14 +176,14 @@ class _Search:
             count = min(len(centers) // 2 + 1, self._k_max - len(centers))
             centers = split(self._rows, fit, fit.cluster_inertia, count, self._rng)
 
-    def _shrink(
-        self, centers: Floats, weights: Floats, last: int, coarsely: bool = False
-    ) -> Iterator[Result]:
-        while len(centers) > last:
-            count = min(len(centers) - last, 1 + len(centers) // 5) if coarsely else 1
-            iterations = _ITERATIONS_AFTER_MERGE if coarsely else _ITERATIONS_NEAR_BEST
-            yield (fit := self._try(merge(centers, weights, count), iterations))
-            centers, weights = fit.centers, fit.cluster_weights
+    def _shrink(self, clusters: _Clusters, last: int, coarsely: bool = False) -> Iterator[Result]:
+        iterations = _ITERATIONS_AFTER_MERGE if coarsely else _ITERATIONS_NEAR_BEST
+        while (k := len(clusters.centers)) > last:
+            count = min(k - last, 1 + k // 5) if coarsely else 1
+            variance = clusters.inertia / self._criterion.total_weight / self._criterion.dimensions
+            centers = merge(clusters.centers, clusters.weights, count, variance)
+            yield (fit := self._try(centers, iterations))
+            clusters = _Clusters.of(fit)
 
     def _promising_gap(self) -> tuple[int, int] | None:
         """Return two tried values of k with untried ones between, next to a leading score."""
@@ -180,9 +192,9 @@ class _Search:
         return next((gap for k in leaders for gap in gaps if k in gap), None)
 
     def _look_around(self, k: int) -> Iterator[Result]:
-        """Split a few clusters of the best fit, and merge back one at a time to just below it."""
-        yield (fit := self._try(self._clusters[k][0], _ITERATIONS_NEAR_BEST))
+        """Split the best fit's widest clusters, and merge back one at a time to just below it."""
+        yield (fit := self._try(self._clusters[k].centers, _ITERATIONS_NEAR_BEST))
         count = min(2 + k // 16, self._k_max - k)
-        centers = split(self._rows, fit, fit.cluster_inertia, count, self._rng)
+        centers = split(self._rows, fit, fit.variances, count, self._rng)
         yield (fit := self._try(centers, _ITERATIONS_NEAR_BEST))
-        yield from self._shrink(fit.centers, fit.cluster_weights, max(self._k_min, k - 1))
+        yield from self._shrink(_Clusters.of(fit), max(self._k_min, k - 1))
