@@ -314,7 +314,7 @@ contains
             call exact_squares(data, row, fit%centers, [own, second], squares)
         end if
         if (.not. squares(2) < break_even()) then
-            stages%ahead%wasted = stages%ahead%wasted + 64 + data%columns
+            stages%ahead%wasted = stages%ahead%wasted + 4 * (64 + data%columns)
         else if (is_real_gain(data, fit, row)) then
             call swap(data, fit, stages, row, live_until=stages%optimal_steps + data%rows + 1)
             stages%idle_since = stages%optimal_steps

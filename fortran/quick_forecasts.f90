@@ -58,7 +58,7 @@ contains
 
         do row = first, last
             leads(row) = expiry(row) - (clock(labels(row)) + clock(second(row)))
-            flagged(row - first + 1) = flag(leads(row) <= 0)
+            flagged(row - first + 1) = flag(leads(row) <= ahead%likely_used_up)
         end do
         call list_flagged(int(last - first + 1), flagged, positions, count)
         expired(:count) = first - 1 + positions(:count)

@@ -28,6 +28,7 @@ module windows
         real(dp) :: heaviest           !< Row weight
         real(sp) :: longest_stray      !< Of any centre since the freeze
         real(sp) :: used_up            !< Rows with no more lead than this are due
+        real(sp) :: likely_used_up     !< Going by the last window; such leads are worth renewing
         real(sp), pointer, contiguous :: leads(:) => null()  !< By row of the window
 
         ! By cluster. A row's expiry is its lead over its second choice, banked with both centres'
@@ -61,6 +62,7 @@ contains
         self%lengths = 4 * shortest_window
         self%stage = 1
         self%wasted = 0
+        self%longest_stray = 0
         self%heaviest = 1
         if (data%weighted) self%heaviest = maxval(data%weights)
         self%floors = 0
@@ -81,7 +83,7 @@ contains
         integer :: length
 
         ! Balance what stale leads waste against what a window costs to open.
-        overhead = 4096 * fit%threads + 32 * fit%clusters
+        overhead = 2048 * fit%threads + 32 * fit%clusters
         associate (last_length => self%lengths(self%stage))
             if (self%wasted > 3 * overhead) last_length = max(last_length / 2, shortest_window)
             if (self%wasted < overhead) last_length = min(2 * last_length, longest_window)
@@ -94,6 +96,7 @@ contains
         self%last = fit%cursor + length
         self%part = (length - 1) / (fit%threads * ((length - 1) / (fit%threads * longest_part) + 1)) + 1
         self%leads(length + 1:length + word) = far_away
+        self%likely_used_up = self%longest_stray
         self%longest_stray = 0
         self%used_up = 0
 
@@ -116,8 +119,8 @@ contains
                     ! Two passes, since the last one of a stage stops short.
                     void_until(cluster) = steps + fit%cursor + 2 * data%rows
                 end if
-                if (weights(cluster) < floors(cluster) .or. weights(cluster) > 2 * floors(cluster)) then
-                    floors(cluster) = 0.75_dp * weights(cluster)
+                if (weights(cluster) < floors(cluster) .or. weights(cluster) > 1.25_dp * floors(cluster)) then
+                    floors(cluster) = 0.9_dp * weights(cluster)
                     lightness(cluster) = real(min(self%heaviest / floors(cluster), greatest_lightness), sp)
                 end if
                 clock(cluster) = merge(far_away, travel(cluster), steps + fit%cursor < void_until(cluster))
