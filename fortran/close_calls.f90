@@ -2,13 +2,13 @@
 module close_calls
     use datasets, only: dataset
     use distances, only: exact_squares
-    use kinds, only: dp
+    use kinds, only: dp, int64
     use rivals, only: rival_bound, rival_bounds
     use screens, only: screen
     use searches, only: batch
     implicit none (type, external)
     private
-    public :: decide_close_calls
+    public :: decide_close_calls, sort_exactly
 
 contains
 
@@ -21,53 +21,58 @@ contains
         type(screen), intent(in) :: view
         type(rival_bounds), intent(in) :: bounds
 
-        integer :: member
+        real(dp) :: squares(2)
+        integer :: member, count, nearest(2)
 
         do member = 1, found%count
             if (found%upper(member, 1) < found%lower(member, 2) &
                 .and. found%upper(member, wanted) < found%lower(member, wanted + 1)) cycle
-            call decide_exactly(found, member, wanted, data, centers, view, bounds)
+            call list_candidates(found, member, wanted, view, bounds, count)
+            call sort_exactly(data, found%row(member), centers, found%candidates(:count), nearest, &
+                squares)
+            found%center(member, :) = nearest
             ! The ranks may have changed, so only the best one's bound still covers the others.
             found%lower(member, 2) = found%lower(member, 1)
             found%runner_up(member) = found%lower(member, 1)
         end do
     end subroutine decide_close_calls
 
-    !> Replaces a row's centres with the nearest by exact distance, the lowest-numbered on a tie.
-    !> The first is 0 if no distance is finite.
-    subroutine decide_exactly(found, member, wanted, data, centers, view, bounds)
-        type(batch), intent(inout) :: found
-        integer, intent(in) :: member, wanted
+    !> The nearest of the candidates by exact distance, in order, the lowest-numbered on a tie.
+    !> Ranks that no finite distance fills are 0.
+    pure subroutine sort_exactly(data, row, centers, candidates, nearest, squares)
         type(dataset), intent(in) :: data
+        integer(int64), intent(in) :: row
         real(dp), intent(in), contiguous :: centers(:, :)
-        type(screen), intent(in) :: view
-        type(rival_bounds), intent(in) :: bounds
+        integer, intent(in), contiguous :: candidates(:)
+        integer, intent(out), contiguous :: nearest(:)
+        real(dp), intent(out), contiguous :: squares(:)
 
         integer, parameter :: stride = 64
-        real(dp) :: squares(stride), least(2)
-        integer :: nearest(2), count, first, entry
+        real(dp) :: exact(stride)
+        integer :: done, entry, rank
 
-        call list_candidates(found, member, wanted, view, bounds, count)
-        least = huge(least)
         nearest = 0
-        do first = 0, count - 1, stride
-            associate (listed => found%candidates(first + 1:min(first + stride, count)))
-                call exact_squares(data, found%row(member), centers, listed, squares)
+        squares = huge(squares)
+        do done = 0, size(candidates) - 1, stride
+            associate (listed => candidates(done + 1:min(done + stride, size(candidates))))
+                call exact_squares(data, row, centers, listed, exact)
                 do entry = 1, size(listed)
-                    if (squares(entry) < least(1)) then
-                        least = [squares(entry), least(1)]
-                        nearest = [listed(entry), nearest(1)]
-                    else if (squares(entry) < least(2)) then
-                        least(2) = squares(entry)
-                        nearest(2) = listed(entry)
-                    end if
+                    do rank = min(done + entry, size(nearest)), 1, -1
+                        if (.not. (exact(entry) < squares(rank) .or. &
+                            exact(entry) == squares(rank) .and. listed(entry) < nearest(rank))) exit
+                        if (rank < min(done + entry, size(nearest))) then
+                            squares(rank + 1) = squares(rank)
+                            nearest(rank + 1) = nearest(rank)
+                        end if
+                        squares(rank) = exact(entry)
+                        nearest(rank) = listed(entry)
+                    end do
                 end do
             end associate
         end do
-        found%center(member, :) = nearest
-    end subroutine decide_exactly
+    end subroutine sort_exactly
 
-    !> The centres that may be among a row's `wanted` nearest, in rising order of number.
+    !> The centres that may be among a row's `wanted` nearest.
     subroutine list_candidates(found, member, wanted, view, bounds, count)
         type(batch), intent(inout) :: found
         integer, intent(in) :: member, wanted
@@ -80,8 +85,7 @@ contains
         if (found%depth == 3) then
             if (found%upper(member, wanted) < found%lower(member, 3)) then
                 count = 2
-                found%candidates(1) = minval(found%center(member, :))
-                found%candidates(2) = maxval(found%center(member, :))
+                found%candidates(1:2) = found%center(member, :)
                 return
             end if
         end if

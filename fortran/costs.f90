@@ -1,7 +1,7 @@
 !> Exact costs of rows, for results and for metrics that have no screen. Labels count from 0 here.
 module costs
     use datasets, only: dataset
-    use distances, only: exact_costs, exact_lanes, exact_rows, exact_tile
+    use distances, only: exact_costs, exact_lanes, exact_rows, exact_tiles
     use kinds, only: dp, int64
     use pacing, only: chunk_size, claim_chunk, largest_chunk
     implicit none (type, external)
@@ -10,6 +10,8 @@ module costs
 
     !> What a table holds.
     integer, parameter, public :: euclidean_distance = 0, manhattan_distance = 1, half_square = 2
+    !> Rows that stay in cache while every panel passes.
+    integer, parameter :: cached_rows = 8 * exact_rows
 
 contains
 
@@ -69,47 +71,52 @@ contains
         integer(int64), intent(inout) :: cursor
         real(dp), intent(in) :: deadline
 
-        integer, parameter :: cached_rows = 32
-        integer(int64) :: first, last, start, row
-        integer :: chunk, panel
+        integer(int64) :: first, last, start
+        integer :: chunk
 
         chunk = chunk_size(data%rows, data%columns, 4 * size(table, 1), threads)
-        !$omp parallel num_threads(threads) private(first, last, start, row, panel)
+        !$omp parallel num_threads(threads) private(first, last, start)
         do while (claim_chunk(cursor, data%rows, chunk, deadline, first, last))
             do start = first, last, cached_rows
-                do panel = 1, size(panels, 3)
-                    do row = start, min(start + cached_rows - 1, last), exact_rows
-                        call fill_tile(data, panels(:, :, panel), measure, row, last, &
-                            (panel - 1) * exact_lanes, table)
-                    end do
-                end do
+                call fill_rows(data, panels, measure, start, &
+                    table(:, start:min(start + cached_rows - 1, last)))
             end do
         end do
         !$omp end parallel
     end subroutine tabulate_costs
 
-    subroutine fill_tile(data, panel, measure, first, last, skipped, table)
+    subroutine fill_rows(data, panels, measure, first, table)
         type(dataset), intent(in) :: data
-        real(dp), intent(in), contiguous :: panel(:, :)
-        integer, intent(in) :: measure, skipped
-        integer(int64), intent(in) :: first, last
-        real(dp), intent(inout), contiguous :: table(:, :)
+        real(dp), intent(in), contiguous :: panels(:, :, :)
+        integer, intent(in) :: measure
+        integer(int64), intent(in) :: first
+        real(dp), intent(out), contiguous :: table(:, :)
 
-        real(dp) :: tile(exact_lanes, exact_rows)
-        integer(int64) :: rows(exact_rows)
-        integer :: point, width
+        real(dp) :: costs(exact_lanes, cached_rows)
+        integer(int64) :: rows(cached_rows)
+        integer :: panel, skipped, row, lane
 
-        rows = min(first + [0, 1, 2, 3], last)
-        call exact_tile(data, rows, panel, measure == manhattan_distance, tile)
-        if (measure == euclidean_distance) tile = sqrt(tile)
-        if (measure == half_square) tile = tile / 2
-        width = size(table, 1) - skipped
-        do point = 1, exact_rows
-            if (width >= exact_lanes) then
-                table(skipped + 1:skipped + exact_lanes, rows(point)) = tile(:, point)
-            else
-                table(skipped + 1:, rows(point)) = tile(:width, point)
-            end if
+        do row = 1, cached_rows
+            rows(row) = first + min(row, size(table, 2)) - 1
         end do
-    end subroutine fill_tile
+        do panel = 1, size(panels, 3)
+            call exact_tiles(data, size(table, 2), rows, panels(:, :, panel), &
+                measure == manhattan_distance, costs)
+            skipped = (panel - 1) * exact_lanes
+            do row = 1, size(table, 2)
+                !$omp simd
+                do lane = 1, min(exact_lanes, size(table, 1) - skipped)
+                    table(skipped + lane, row) = finished(costs(lane, row))
+                end do
+            end do
+        end do
+    contains
+        pure real(dp) function finished(cost)
+            real(dp), intent(in) :: cost
+
+            finished = cost
+            if (measure == euclidean_distance) finished = sqrt(cost)
+            if (measure == half_square) finished = cost / 2
+        end function finished
+    end subroutine fill_rows
 end module costs

@@ -8,7 +8,7 @@ module distances
     use kinds, only: dp, int64, wp
     implicit none (type, external)
     private
-    public :: exact_squares, exact_costs, exact_tile, quick_squares, quick_square_between
+    public :: exact_squares, exact_costs, exact_tiles, quick_squares, quick_square_between
 
     !> Shape of an exact tile: points in its panel, and rows that meet them.
     integer, parameter, public :: exact_lanes = 8, exact_rows = 4
@@ -80,36 +80,55 @@ contains
         real(dp), intent(in), contiguous :: centers(:, :)
         real(dp) :: total(4)
 
-        real(dp) :: a, b, c, d
-        integer :: column
+        integer, parameter :: stride = 16
+        real(dp) :: terms(stride, 4)
+        integer :: done, column, pair
 
-        a = 0
-        b = 0
-        c = 0
-        d = 0
-        do column = 1, columns
-            a = a + (x(column, rows(1)) * scales(1) - centers(column, chosen(1)))**2
-            b = b + (x(column, rows(2)) * scales(2) - centers(column, chosen(2)))**2
-            c = c + (x(column, rows(3)) * scales(3) - centers(column, chosen(3)))**2
-            d = d + (x(column, rows(4)) * scales(4) - centers(column, chosen(4)))**2
+        ! Only the additions must be in order; the terms can come in vectors.
+        total = 0
+        do done = 0, columns - stride, stride
+            do pair = 1, 4
+                !$omp simd
+                do column = 1, stride
+                    terms(column, pair) = term(done + column, pair)
+                end do
+            end do
+            do column = 1, stride
+                total = total + terms(column, :)
+            end do
         end do
-        total = [a, b, c, d]
+        do column = 1, mod(columns, stride)
+            do pair = 1, 4
+                total(pair) = total(pair) + term(columns - mod(columns, stride) + column, pair)
+            end do
+        end do
+    contains
+        pure real(dp) function term(column, pair)
+            integer, intent(in) :: column, pair
+
+            term = (x(column, rows(pair)) * scales(pair) - centers(column, chosen(pair)))**2
+        end function term
     end function sum_in_order
 
-    !> Squared Euclidean or Manhattan distances between a panel of points and a few rows.
-    pure subroutine exact_tile(data, rows, panel, manhattan, costs)
+    !> Squared Euclidean or Manhattan distances between a panel of points and some rows.
+    pure subroutine exact_tiles(data, count, rows, panel, manhattan, costs)
         type(dataset), intent(in) :: data
-        integer(int64), intent(in) :: rows(exact_rows)
+        integer, intent(in) :: count  !< The arrays must go on to a multiple of exact_rows
+        integer(int64), intent(in) :: rows(count + modulo(-count, exact_rows))
         real(dp), intent(in) :: panel(exact_lanes, data%columns)
         logical, intent(in) :: manhattan
-        real(dp), intent(out) :: costs(exact_lanes, exact_rows)
+        real(dp), intent(out) :: costs(exact_lanes, size(rows))
 
         real(dp) :: scales(exact_rows)
+        integer :: first
 
         scales = 1
-        if (data%spherical) scales = data%scales(rows)
-        call sum_tile(data%columns, data%rows, data%x, rows, scales, panel, manhattan, costs)
-    end subroutine exact_tile
+        do first = 1, count, exact_rows
+            if (data%spherical) scales = data%scales(rows(first:first + exact_rows - 1))
+            call sum_tile(data%columns, data%rows, data%x, rows(first:), scales, panel, manhattan, &
+                costs(:, first:))
+        end do
+    end subroutine exact_tiles
 
     !> As in module tiles, the unrolling and the separate first column keep the sums in registers.
     pure subroutine sum_tile(columns, length, x, rows, scales, panel, manhattan, costs)

@@ -18,7 +18,6 @@ sources = files(
   'pacing.f90',
   'queries.f90',
   'quick_forecasts.f90',
-  'ranking.f90',
   'rivals.f90',
   'screens.f90',
   'searches.f90',
@@ -65,6 +64,7 @@ foreach level, settings : levels
     screen_kernel = static_library(
       name,
       'kinds.F90',
+      'ranking.f90',
       'tiles.f90',
       fortran_args: args + [
         '-ffp-contract=fast',

@@ -2,30 +2,29 @@
 !> Centres are numbered from 0 in the results, and -1 marks a row with no finite distance.
 module queries
     use arenas, only: arena, arena_over, take
-    use close_calls, only: decide_close_calls
+    use close_calls, only: decide_close_calls, sort_exactly
     use datasets, only: dataset
-    use distances, only: exact_squares
-    use kinds, only: dp, int8, int64, lanes, sp
-    use omp_lib, only: omp_get_thread_num
+    use kinds, only: dp, int8, int32, int64, lanes, sp
     use pacing, only: chunk_size, claim_chunk, next_deadline
+    use ranking, only: insert_in_lanes, no_key
     use rivals, only: rival_bounds
-    use screens, only: at_most, lay_out_screen, screen, stage_row, start_screen
+    use screens, only: at_least, at_most, lay_out_screen, screen, square_in, stage_panel_of_rows, &
+        start_screen
     use searches, only: batch, lay_out_scratch, open_batch, search, search_scratch
-    use tiles, only: square_tiles
+    use tiles, only: square_tiles, whole_tiles
     implicit none (type, external)
     private
     public :: lay_out_query, find_nearest, find_several_nearest
 
     integer, parameter :: most_wanted = 64
+    !> Ranks screened beyond those wanted, so that a close call seldom needs every exact distance.
+    integer, parameter :: spare_ranks = 3
 
     type, public :: query
         integer :: chunk
         real(dp) :: deadline
         type(screen) :: view
         type(search_scratch) :: scratch
-        !> For several nearest, by thread: a few rows' screened squares, and one row's shortlist.
-        real(sp), pointer, contiguous :: squares(:, :) => null(), shortlisted(:, :) => null()
-        real(dp), pointer, contiguous :: exact(:, :) => null()
     end type query
 
 contains
@@ -37,10 +36,7 @@ contains
         logical, intent(in) :: several
 
         if (several) then
-            call lay_out_screen(self%view, memory, columns, centers, 1, rows_in_lanes=.false.)
-            call take(memory, self%squares, [integer(int64) :: lanes * self%view%places, threads])
-            call take(memory, self%shortlisted, [integer(int64) :: self%view%places, threads])
-            call take(memory, self%exact, [integer(int64) :: self%view%places, threads])
+            call lay_out_screen(self%view, memory, columns, centers, 1, rows_in_lanes=.true.)
         else
             call lay_out_screen(self%view, memory, columns, centers, 1)
         end if
@@ -107,136 +103,68 @@ contains
         integer(int64), intent(inout) :: cursor
 
         type(query) :: self
-        type(batch) :: found
+        type(batch) :: room
         integer(int64) :: first, last, start
-        integer :: member, count, me
 
         self = query_in(buffer, data, centers, .true., threads)
-        !$omp parallel num_threads(threads) private(found, first, last, start, member, count, me)
-        call open_batch(found, self%scratch)
-        me = omp_get_thread_num() + 1
+        !$omp parallel num_threads(threads) private(room, first, last, start)
+        call open_batch(room, self%scratch)
         do while (claim_chunk(cursor, data%rows, self%chunk, self%deadline, first, last))
             do start = first, last, lanes
-                call screen_rows(self%view, data, start, last, found, self%squares(:, me))
-                do member = 1, int(min(int(lanes, int64), last - start + 1))
-                    associate (row => start + member - 1)
-                        call shortlist(self%view, self%squares(:, me), member, found%blur(member), &
-                            size(nearest, 1), found%candidates, self%shortlisted(:, me), count)
-                        call exact_squares(data, row, centers, found%candidates(:count), &
-                            self%exact(:, me))
-                        call sort_nearest(found%candidates(:count), self%exact(:count, me), &
-                            nearest(:, row), squares(:, row))
-                    end associate
-                end do
+                associate (finish => min(start + lanes - 1, last))
+                    call rank_panel_of_rows(self%view, data, centers, start, room, &
+                        nearest(:, start:finish), squares(:, start:finish))
+                end associate
             end do
         end do
         !$omp end parallel
     end subroutine find_several_nearest
 
-    subroutine screen_rows(view, data, start, last, found, squares)
+    subroutine rank_panel_of_rows(view, data, centers, start, room, nearest, squares)
         type(screen), intent(in) :: view
         type(dataset), intent(in) :: data
-        integer(int64), intent(in) :: start, last
-        type(batch), intent(inout) :: found
-        real(sp), intent(out) :: squares(lanes, lanes, view%places / lanes)
+        real(dp), intent(in), contiguous :: centers(:, :)
+        integer(int64), intent(in) :: start
+        type(batch), intent(inout) :: room
+        integer, intent(out), contiguous :: nearest(:, :)
+        real(dp), intent(out), contiguous :: squares(:, :)
 
-        integer :: member, panel
-        integer, parameter :: in_order(lanes) = [(member, member=1, lanes)]
+        integer :: lane, rank, place, depth, count(lanes)
+        integer, parameter :: stride = 64, in_order(stride) = [(place, place=1, stride)]
+        integer(int32) :: keys(lanes, most_wanted + spare_ranks)
+        integer(int64) :: rows(lanes)
+        real(sp) :: screened(lanes, stride), blur(lanes), cutoff(lanes)
 
-        do member = 1, lanes
-            call stage_row(view, data, min(start + member - 1, last), found%points(:, member), &
-                found%blur(member))
+        rows = start + min(in_order(:lanes), size(nearest, 2)) - 1
+        call stage_panel_of_rows(view, data, rows, room%points, blur)
+        depth = min(size(nearest, 1) + spare_ranks, view%centers)
+        keys(:, :depth) = no_key
+        do place = 1, view%centers, stride
+            associate (places => min(stride, view%centers - place + 1))
+                call square_tiles(view%columns, room%points, view%points(:, place:), &
+                    whole_tiles(places), in_order, screened)
+                call insert_in_lanes(places, screened, place - 1, view%place_mask, depth, keys)
+            end associate
         end do
-        do panel = 1, view%places / lanes
-            call square_tiles(view%columns, view%panels(:, panel), found%points, lanes, in_order, &
-                squares(:, :, panel))
+
+        ! The candidates are the ranks that the screen cannot put behind the last one wanted.
+        cutoff = at_most(view, square_in(view, keys(:, size(nearest, 1))), blur)
+        count = depth
+        do rank = size(nearest, 1) + 1, depth
+            count = count - merge(1, 0, at_least(view, square_in(view, keys(:, rank)), blur) > cutoff)
         end do
-    end subroutine screen_rows
-
-    !> Lists the centres that may be among one row's `wanted` nearest.
-    !> The minima of each lane give a first cut-off, and what passes it gives a tight one.
-    subroutine shortlist(view, squares, member, blur, wanted, listed, kept, count)
-        type(screen), intent(in) :: view
-        real(sp), intent(in) :: squares(lanes, lanes, view%places / lanes), blur
-        integer, intent(in) :: member, wanted
-        integer, intent(out) :: listed(view%places), count
-        real(sp), intent(out) :: kept(view%places)
-
-        real(sp) :: minima(lanes, 2 * most_wanted / lanes), cutoff
-        integer :: sets, set, panel, lane, entry, passed
-
-        sets = min((3 * wanted / 2 + lanes - 1) / lanes, size(squares, 3))
-        do set = 1, sets
-            minima(:, set) = squares(:, member, set)
-            do panel = set + sets, size(squares, 3), sets
-                !$omp simd
-                do lane = 1, lanes
-                    minima(lane, set) = min(minima(lane, set), squares(lane, member, panel))
+        do lane = 1, size(nearest, 2)
+            if (count(lane) < depth) then
+                room%candidates(:count(lane)) = iand(keys(lane, :count(lane)), view%place_mask) + 1
+            else
+                count(lane) = view%centers
+                do place = 1, view%centers
+                    room%candidates(place) = place
                 end do
-            end do
+            end if
+            call sort_exactly(data, rows(lane), centers, room%candidates(:count(lane)), &
+                nearest(:, lane), squares(:, lane))
         end do
-        cutoff = widened(nth_smallest(lanes * sets, minima, wanted))
-        passed = 0
-        do panel = 1, size(squares, 3)
-            do lane = 1, min(lanes, view%centers - (panel - 1) * lanes)
-                listed(passed + 1) = (panel - 1) * lanes + lane
-                kept(passed + 1) = squares(lane, member, panel)
-                passed = passed + merge(0, 1, squares(lane, member, panel) > cutoff)
-            end do
-        end do
-        count = passed
-        if (passed == wanted .or. passed > 4 * most_wanted) return
-        cutoff = widened(nth_smallest(passed, kept, wanted))
-        count = 0
-        do entry = 1, passed
-            listed(count + 1) = listed(entry)
-            count = count + merge(0, 1, kept(entry) > cutoff)
-        end do
-    contains
-        !> A centre whose screened square is above this is further than one with the given square.
-        real(sp) function widened(square)
-            real(sp), intent(in) :: square
-
-            widened = ((at_most(view, square, blur) + blur) / view%shrink)**2
-        end function widened
-    end subroutine shortlist
-
-    !> Quadratic, but in vectors and without branches, which wins on short lists.
-    pure function nth_smallest(length, values, n) result(value)
-        integer, intent(in) :: length, n
-        real(sp), intent(in) :: values(length)
-        real(sp) :: value
-
-        integer :: entry
-
-        value = 0
-        do entry = 1, length
-            value = max(value, merge(values(entry), 0.0_sp, count(values < values(entry)) < n))
-        end do
-    end function nth_smallest
-
-    !> Insertion sort, which keeps equally near centres in order of number.
-    pure subroutine sort_nearest(listed, exact, nearest, squares)
-        integer, intent(in) :: listed(:)
-        real(dp), intent(in) :: exact(:)
-        integer, intent(out) :: nearest(:)
-        real(dp), intent(out) :: squares(:)
-
-        integer :: entry, rank
-
-        nearest = -1
-        squares = huge(squares)
-        do entry = 1, size(listed)
-            rank = min(entry, size(nearest))
-            if (.not. exact(entry) < squares(rank)) cycle
-            do while (rank > 1)
-                if (squares(rank - 1) <= exact(entry)) exit
-                squares(rank) = squares(rank - 1)
-                nearest(rank) = nearest(rank - 1)
-                rank = rank - 1
-            end do
-            squares(rank) = exact(entry)
-            nearest(rank) = listed(entry) - 1
-        end do
-    end subroutine sort_nearest
+        nearest = nearest - 1
+    end subroutine rank_panel_of_rows
 end module queries

@@ -1,15 +1,29 @@
-!> Finds the smallest few of many screened squares. See key_of in module screens.
+!> Finds the smallest few of many screened squares.
+!>
+!> A key is a square's bits with its centre's place, from 0, in the lowest ones. Keys order as the
+!> squares do, and integer min and max vectorise where a search for a location does not.
 module ranking
     use kinds, only: int32, lanes, sp
-    use screens, only: key_of, no_key
     implicit none (type, external)
     private
-    public :: rank_each_point, rank_each_lane, merge_ranks, apply_joining_factors
+    public :: rank_each_point, rank_each_lane, insert_in_lanes, merge_ranks
+    public :: apply_joining_factors
 
     !> Enough for a row's own centre, its second choice, and a bound on the rest.
     integer, parameter, public :: most_ranks = 3
+    integer, parameter, public :: most_points = 256
+    integer(int32), parameter, public :: no_key = huge(0_int32)
 
 contains
+
+    elemental function key_of(square, place, place_mask) result(key)
+        real(sp), intent(in) :: square
+        integer, intent(in) :: place
+        integer(int32), intent(in) :: place_mask
+        integer(int32) :: key
+
+        key = ior(iand(transfer(square, key), no_key - place_mask), place)
+    end function key_of
 
     !> For each point, the `depth` smallest keys among the centres in the lanes.
     !>
@@ -19,57 +33,117 @@ contains
         integer, intent(in) :: count, first_place, depth
         real(sp), intent(in) :: squares(lanes, count)
         integer(int32), intent(in) :: place_mask
-        integer(int32), intent(out) :: keys(most_ranks, count)
+        integer(int32), intent(out), contiguous :: keys(:, :)  !< By point and rank
 
-        integer(int32) :: least, floor
+        integer(int32) :: least, floor(most_points)
         integer :: rank, point, lane
 
-        keys = no_key
+        floor(:count) = -1
         do rank = 1, depth
             do point = 1, count
-                floor = -1
-                if (rank > 1) floor = keys(max(rank - 1, 1), point)
                 least = no_key
                 !GCC$ unroll 1
                 do lane = 1, lanes
-                    least = min(least, iand(no_key, &
-                        key_of(squares(lane, point), first_place + lane - 1, place_mask) &
-                        + not(floor)))
+                    least = min(least, iand(no_key, not(floor(point)) &
+                        + key_of(squares(lane, point), first_place + lane - 1, place_mask)))
                 end do
-                keys(rank, point) = least - not(floor)
+                floor(point) = least - not(floor(point))
             end do
+            keys(:count, rank) = floor(:count)
         end do
+        keys(:count, depth + 1:) = no_key
     end subroutine rank_each_point
 
-    !> For the row in each lane, takes the next centres into its smallest keys so far.
-    pure subroutine rank_each_lane(count, squares, first_place, place_mask, first, second, third)
-        integer, intent(in) :: count, first_place
-        real(sp), intent(in) :: squares(lanes, count)
+    !> For the short row in each lane, the three smallest keys among some centres. With so few
+    !> columns, storing the squares as module tiles does would cost more than taking them.
+    pure subroutine rank_each_lane(columns, panel, count, points, first_place, place_mask, &
+            keys, weights, lightness)
+        integer, intent(in) :: columns, count, first_place
+        real(sp), intent(in) :: panel(lanes, columns), points(columns, count)
         integer(int32), intent(in) :: place_mask
-        integer(int32), intent(inout) :: first(lanes), second(lanes), third(lanes)
+        integer(int32), intent(out) :: keys(lanes, most_ranks)
+        real(sp), intent(in), optional :: weights(lanes), lightness(count)  !< To rank by joining
 
-        integer(int32) :: key
-        integer :: point, lane
+        integer(int32) :: first(lanes), second(lanes), third(lanes), key
+        real(sp) :: squares(lanes)
+        integer :: point, column, lane
 
+        first = no_key
+        second = no_key
+        third = no_key
         do point = 1, count
+            !$omp simd
+            do lane = 1, lanes
+                squares(lane) = (panel(lane, 1) - points(1, point))**2
+            end do
+            do column = 2, columns
+                !$omp simd
+                do lane = 1, lanes
+                    squares(lane) = squares(lane) + (panel(lane, column) - points(column, point))**2
+                end do
+            end do
+            if (present(weights)) call apply_joining_factors(1, squares, weights, lightness(point:point))
             !$omp simd private(key)
             do lane = 1, lanes
-                key = key_of(squares(lane, point), first_place + point - 1, place_mask)
+                key = key_of(squares(lane), first_place + point - 1, place_mask)
                 third(lane) = min(third(lane), max(second(lane), key))
                 second(lane) = min(second(lane), max(first(lane), key))
                 first(lane) = min(first(lane), key)
             end do
         end do
+        keys(:, 1) = first
+        keys(:, 2) = second
+        keys(:, 3) = third
     end subroutine rank_each_lane
 
-    !> Keeps the smallest three of two sorted triples.
-    pure subroutine merge_ranks(first, second, third, new_first, new_second, new_third)
-        integer(int32), intent(inout) :: first, second, third
-        integer(int32), intent(in) :: new_first, new_second, new_third
+    !> For the row in each lane, takes the next centres into its sorted keys of any depth.
+    pure subroutine insert_in_lanes(count, squares, first_place, place_mask, depth, keys)
+        integer, intent(in) :: count, first_place, depth
+        real(sp), intent(in) :: squares(lanes, count)
+        integer(int32), intent(in) :: place_mask
+        integer(int32), intent(inout) :: keys(lanes, depth)
 
-        third = min(third, new_third, max(first, new_second), max(second, new_first))
-        second = min(second, new_second, max(first, new_first))
-        first = min(first, new_first)
+        integer(int32) :: carried(lanes), smaller, signs
+        integer :: point, rank, lane
+
+        do point = 1, count
+            signs = 0
+            !GCC$ unroll 1
+            do lane = 1, lanes
+                carried(lane) = key_of(squares(lane, point), first_place + point - 1, place_mask)
+                signs = ior(signs, carried(lane) - keys(lane, depth))
+            end do
+            if (signs >= 0) cycle
+            do rank = 1, depth
+                !$omp simd private(smaller)
+                do lane = 1, lanes
+                    smaller = min(keys(lane, rank), carried(lane))
+                    carried(lane) = max(keys(lane, rank), carried(lane))
+                    keys(lane, rank) = smaller
+                end do
+            end do
+        end do
+    end subroutine insert_in_lanes
+
+    !> Takes each queued row's new keys into its smallest so far; both are sorted triples.
+    pure subroutine merge_ranks(count, queue, new, keys)
+        integer, intent(in) :: count, queue(count)
+        integer(int32), intent(in), contiguous :: new(:, :)
+        integer(int32), intent(inout), contiguous :: keys(:, :)
+
+        integer(int32) :: first, second
+        integer :: entry
+
+        do entry = 1, count
+            associate (row => queue(entry))
+                first = keys(row, 1)
+                second = keys(row, 2)
+                keys(row, 1) = min(first, new(entry, 1))
+                keys(row, 2) = min(second, new(entry, 2), max(first, new(entry, 1)))
+                keys(row, 3) = min(keys(row, 3), new(entry, 3), max(first, new(entry, 2)), &
+                    max(second, new(entry, 1)))
+            end associate
+        end do
     end subroutine merge_ranks
 
     !> Turns squared distances into costs of joining. One of the two arguments holds the rows'

@@ -12,10 +12,8 @@ module screens
     private
     public :: lay_out_screen, start_screen, stage_center, stage_lane, stage_row
     public :: stage_panel_of_rows
-    public :: key_of, square_in, center_in, at_least, at_most
+    public :: square_in, centers_in, at_least, at_most
 
-    !> The key of no centre at all.
-    integer(int32), parameter, public :: no_key = huge(0_int32)
     !> Squares are capped here, so that padding, overflow and NaN all read as equally far.
     real(sp), parameter :: largest_square = 2.0_sp**120
     real(sp), parameter :: unit_roundoff = epsilon(1.0_sp) / 2
@@ -60,13 +58,13 @@ contains
         if (panels * (columns + 4_int64) <= 64) self%groups = 1
         self%span = lanes * ((panels + self%groups - 1) / self%groups)
         self%groups = (self%places + self%span - 1) / self%span
-        self%rows_in_lanes = columns <= min(64, 8 * (self%span / lanes))
+        self%rows_in_lanes = columns <= min(16, 8 * (self%span / lanes))
         if (present(rows_in_lanes)) self%rows_in_lanes = rows_in_lanes
         call take(memory, self%points, [integer(int64) :: columns, self%places])
         call take(memory, self%panels, [integer(int64) :: lanes * int(columns, int64), &
             merge(0, panels, self%rows_in_lanes)])
         call take(memory, self%offset, [integer(int64) :: columns])
-        call take(memory, self%center_at, [integer(int64) :: self%places])
+        call take(memory, self%center_at, [integer(int64) :: centers])
         call take(memory, self%place_of, [integer(int64) :: centers])
         call take(memory, self%lightness, [integer(int64) :: self%places])
         call take(memory, self%heights, [integer(int64) :: centers])
@@ -81,10 +79,10 @@ contains
         real(dp) :: widest
         integer :: place, center, place_bits
 
-        do place = 1, self%places
-            self%center_at(place) = min(place, self%centers)
+        do place = 1, self%centers
+            self%center_at(place) = place
         end do
-        call order_by_proximity(centers, self%span, self%center_at(:self%centers), self%heights, &
+        call order_by_proximity(centers, self%span, self%center_at, self%heights, &
             self%offset)
         do place = 1, self%centers
             self%place_of(self%center_at(place)) = place
@@ -238,17 +236,7 @@ contains
         blur = 3 * unit_roundoff * sqrt(squared_norm) + smallest_blur
     end function blur_at
 
-    !> A square's bits with its centre's place, from 0, in the lowest ones. Keys order as the
-    !> squares do, and integer min and max vectorise where a search for a location does not.
-    elemental function key_of(square, place, place_mask) result(key)
-        real(sp), intent(in) :: square
-        integer, intent(in) :: place
-        integer(int32), intent(in) :: place_mask
-        integer(int32) :: key
-
-        key = ior(iand(transfer(square, key), no_key - place_mask), place)
-    end function key_of
-
+    !> Keys are those of module ranking.
     elemental function square_in(self, key) result(square)
         type(screen), intent(in) :: self
         integer(int32), intent(in) :: key
@@ -257,13 +245,19 @@ contains
         square = transfer(iand(min(key, transfer(largest_square, key)), not(self%place_mask)), square)
     end function square_in
 
-    elemental function center_in(self, key) result(center)
+    pure subroutine centers_in(self, count, keys, centers)
         type(screen), intent(in) :: self
-        integer(int32), intent(in) :: key
-        integer :: center
+        integer, intent(in) :: count
+        integer(int32), intent(in) :: keys(count)
+        integer, intent(out) :: centers(count)
 
-        center = self%center_at(min(iand(key, self%place_mask) + 1, self%places))
-    end function center_in
+        integer :: entry
+
+        centers = min(iand(keys, self%place_mask) + 1, self%centers)
+        do entry = 1, merge(count, 0, self%groups > 1)  ! One group keeps its order
+            centers(entry) = self%center_at(centers(entry))
+        end do
+    end subroutine centers_in
 
     !> A distance that the true one is not below.
     elemental function at_least(self, square, blur) result(distance)

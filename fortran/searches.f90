@@ -4,22 +4,20 @@ module searches
     use datasets, only: dataset, prefetch_rows
     use drifts, only: bank_lower, far_away
     use flags, only: flag, list_flagged, word
-    use kinds, only: int32, int64, lanes, sp, tile_points
+    use kinds, only: int32, int64, lanes, sp
     use omp_lib, only: omp_get_thread_num
-    use ranking, only: apply_joining_factors, merge_ranks, most_ranks, rank_each_lane, &
-        rank_each_point
+    use ranking, only: apply_joining_factors, merge_ranks, most_points, most_ranks, no_key, &
+        rank_each_lane, rank_each_point
     use rivals, only: rival_bounds, rivals_within
-    use screens, only: at_least, at_most, center_in, no_key, screen, square_in, stage_panel_of_rows
+    use screens, only: at_least, at_most, centers_in, screen, square_in, stage_panel_of_rows
     use sketches, only: drop_coarse_sketches, row_sketches, stage_rows
-    use tiles, only: square_tiles
+    use tiles, only: square_tiles, whole_tiles
     implicit none (type, external)
     private
     public :: lay_out_scratch, open_batch, search
 
     integer, parameter, public :: most_groups = 256
-    integer, parameter :: most_rows = 256
-    integer :: index_
-    integer, parameter :: in_order(most_rows) = [(index_, index_=1, most_rows)]
+    integer, parameter :: most_rows = most_points
 
     !> Memory for one batch on each thread.
     type, public :: search_scratch
@@ -116,8 +114,8 @@ contains
             do member = 1, merge(self%count, 0, bounds%slots > view%groups * bounds%slots_per_group)
                 bounds%lower(:, self%row(member)) = far_away
             end do
+            call queue_all(self%count, self%queues)
             do group = 1, view%groups
-                self%queues(:self%count, 1) = in_order(:self%count)
                 call screen_group(self, data, view, bounds, group, self%count, self%queues(:, 1))
             end do
         else
@@ -146,6 +144,17 @@ contains
 
         group = shiftr(slot - 1, trailz(bounds%slots_per_group)) + 1
     end function group_in
+
+    pure subroutine queue_all(count, queue)
+        integer, intent(in) :: count
+        integer, intent(out) :: queue(count)
+
+        integer :: member
+
+        do member = 1, count
+            queue(member) = member
+        end do
+    end subroutine queue_all
 
     subroutine queue_held_groups(self, view, bounds, held, queued, queues)
         type(batch), intent(inout) :: self
@@ -256,38 +265,35 @@ contains
         integer(int32), intent(out) :: least(most_rows)  !< Each entry's smallest key here
         real(sp), intent(out) :: blur(most_rows)
 
-        integer, parameter :: stride = 64
-        integer(int32) :: second(most_rows), third(most_rows)
+        integer(int32) :: keys(most_rows, most_ranks), in_lanes(lanes, most_ranks)
         integer(int64) :: rows(lanes)
-        real(sp) :: squares(lanes, stride), weights(lanes)
-        integer :: first, last, place, places, entry
+        real(sp) :: weights(lanes)
+        integer :: first, last
 
         do first = 1, count, lanes
             last = first + lanes - 1
             rows = self%row(queue(first:last))
             call stage_panel_of_rows(view, data, rows, self%points, blur(first:last))
-            if (self%joining) weights = self%weight(queue(first:last))
-            least(first:last) = no_key
-            second(first:last) = no_key
-            third(first:last) = no_key
-            do place = first_place, last_place, stride
-                places = min(stride, last_place - place + 1)
-                call square_tiles(view%columns, self%points, view%points(:, place:), &
-                    whole_tiles(places), in_order, squares)
+            associate (places => last_place - first_place + 1)
                 if (self%joining) then
-                    call apply_joining_factors(places, squares, weights, view%lightness(place:))
+                    weights = self%weight(queue(first:last))
+                    call rank_each_lane(view%columns, self%points, places, view%points(:, first_place:), &
+                        first_place - 1, view%place_mask, in_lanes, weights, view%lightness(first_place:))
+                else
+                    call rank_each_lane(view%columns, self%points, places, view%points(:, first_place:), &
+                        first_place - 1, view%place_mask, in_lanes)
                 end if
-                call rank_each_lane(places, squares, place - 1, view%place_mask, &
-                    least(first:last), second(first:last), third(first:last))
-            end do
-        end do
-        do entry = 1, count
-            associate (member => queue(entry))
-                self%blur(member) = blur(entry)
-                call merge_ranks(self%key(member, 1), self%key(member, 2), self%key(member, 3), &
-                    least(entry), second(entry), third(entry))
             end associate
+            keys(first:last, :) = in_lanes
         end do
+        least(:count) = keys(:count, 1)
+        if (view%groups == 1) then
+            self%blur(:count) = blur(:count)
+            self%key(:count, :) = keys(:count, :)
+        else
+            self%blur(queue(:count)) = blur(:count)
+            call merge_ranks(count, queue, keys, self%key)
+        end if
     end subroutine screen_rows_in_lanes
 
     subroutine screen_centers_in_lanes(self, view, bounds, first_place, last_place, count, queue, &
@@ -299,7 +305,7 @@ contains
         integer(int32), intent(out) :: least(most_rows)  !< Each entry's smallest key here
         real(sp), intent(out) :: blur(most_rows)
 
-        integer(int32) :: keys(most_ranks, most_rows)
+        integer(int32) :: keys(most_rows, most_ranks)
         real(sp) :: squares(lanes, most_rows), weights(most_rows)
         integer :: place, entry
 
@@ -317,13 +323,8 @@ contains
                 call apply_joining_factors(count, squares, view%lightness(place:), weights)
             end if
             call rank_each_point(count, squares, place - 1, view%place_mask, self%depth, keys)
-            do entry = 1, count
-                associate (member => queue(entry))
-                    least(entry) = min(least(entry), keys(1, entry))
-                    call merge_ranks(self%key(member, 1), self%key(member, 2), &
-                        self%key(member, 3), keys(1, entry), keys(2, entry), keys(3, entry))
-                end associate
-            end do
+            least(:count) = min(least(:count), keys(:count, 1))
+            call merge_ranks(count, queue, keys, self%key)
         end do
     end subroutine screen_centers_in_lanes
 
@@ -340,13 +341,6 @@ contains
         end do
     end subroutine bank_panel
 
-    pure function whole_tiles(count) result(padded)
-        integer, intent(in) :: count
-        integer :: padded
-
-        padded = tile_points * ((count + tile_points - 1) / tile_points)
-    end function whole_tiles
-
     subroutine read_keys(self, view)
         type(batch), intent(inout) :: self
         type(screen), intent(in) :: view
@@ -360,7 +354,7 @@ contains
                     self%upper(member, rank) = at_most(view, square, self%blur(member))
                 end associate
             end do
-            self%center(:self%count, rank) = center_in(view, self%key(:self%count, rank))
+            call centers_in(view, self%count, self%key(:, rank), self%center(:, rank))
         end do
         do member = 1, self%count
             self%runner_up(member) = at_least(view, square_in(view, self%key(member, self%depth)), &

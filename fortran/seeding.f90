@@ -6,7 +6,7 @@
 module seeding
     use arenas, only: arena, take
     use datasets, only: dataset, scale_of
-    use distances, only: exact_lanes, exact_rows, exact_tile
+    use distances, only: exact_lanes, exact_rows, exact_tiles
     use flags, only: flag, list_flagged
     use kinds, only: dp, int32, int64
     use pacing, only: is_past
@@ -150,7 +150,7 @@ contains
             do next = 1, exact_rows
                 rows(next) = seeds(min(done + next, size(seeds)))
             end do
-            call exact_tile(data, rows, self%panel, .false., squares)
+            call exact_tiles(data, exact_rows, rows, self%panel, .false., squares)
             self%safe_cost(done + 1:done + exact_rows) = 0.2499_dp * minval(squares, dim=1)
         end do
     end subroutine find_safe_costs
@@ -176,17 +176,15 @@ contains
             real(dp), intent(out) :: squares(exact_lanes, length + exact_rows)
 
             integer(int32) :: flagged(block_size)
-            integer(int64) :: tile_rows(exact_rows)
+            integer(int64) :: contested_rows(block_size + exact_rows)
             real(dp) :: gains(exact_lanes)
             integer :: entry, lane
 
             flagged(:length) = flag(costs > safe_cost(owners))
             call list_flagged(length, flagged, contested, count)
             contested(count + 1:count + exact_rows) = 1
-            do entry = 1, count, exact_rows
-                tile_rows = rows(contested(entry:entry + exact_rows - 1))
-                call exact_tile(data, tile_rows, self%panel, .false., squares(:, entry:))
-            end do
+            contested_rows(:count + exact_rows) = rows(contested(:count + exact_rows))
+            call exact_tiles(data, count, contested_rows, self%panel, .false., squares)
             gains = 0
             do entry = 1, count
                 !$omp simd

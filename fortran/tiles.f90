@@ -1,12 +1,19 @@
-!> The float32 distance kernels. This file alone is compiled with fused multiply-add and with
-!> sums in any order, which the screen's error margin allows for.
+!> The float32 distance kernels. This file and ranking.f90 alone are compiled with fused
+!> multiply-add and with sums in any order, which the screen's error margin allows for.
 module tiles
     use kinds, only: lanes, sp, tile_points
     implicit none (type, external)
     private
-    public :: square_tiles, square_pairs
+    public :: square_tiles, square_pairs, whole_tiles
 
 contains
+
+    pure function whole_tiles(count) result(padded)
+        integer, intent(in) :: count
+        integer :: padded
+
+        padded = tile_points * ((count + tile_points - 1) / tile_points)
+    end function whole_tiles
 
     !> Squared distances between the points of a panel and each listed point.
     !>
