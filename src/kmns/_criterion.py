@@ -16,7 +16,7 @@ _NEGLIGIBLE = 1e-5
 # Fewer rows can lie close together by chance, so their own variance is not believed.
 _ROWS_FOR_A_VARIANCE = 5
 # Reassigning a row changes its deviance by about this much, either way.
-_NOISE_PER_ROW = 2.4
+_NOISE_PER_ROW = 2.6
 
 
 class Criterion(NamedTuple):
@@ -52,18 +52,19 @@ class Criterion(NamedTuple):
         return bic(weights, inertias + weights * self.rounding, self.dimensions, variance)
 
     def choose(self, scores: dict[int, float]) -> int:
-        """Return the least k whose score is within sampling noise of the best.
+        """Return the least k that no larger one beats by more than sampling noise.
 
         Going from k to K clusters reassigns about n ln(K / k) rows, which gives the standard error
         of the difference. The larger K is, the more ways there are to cut overlapping clusters, and
         the more standard errors the luckiest one gains: ln(K / 2), as a rule of thumb.
         """
-        best = min(scores, key=lambda k: (scores[k], k))
-        for k in sorted(scores):
-            error = _NOISE_PER_ROW * math.sqrt(self.total_weight * math.log(best / k))
-            if k == best or scores[k] <= scores[best] + error * math.log(best / 2):
-                break
-        return k
+
+        def is_beaten(k: int, larger: int) -> bool:
+            error = _NOISE_PER_ROW * math.sqrt(self.total_weight * math.log(larger / k))
+            return scores[k] > scores[larger] + error * math.log(larger / 2)
+
+        ks = sorted(scores)
+        return next(k for k in ks if not any(is_beaten(k, other) for other in ks if other > k))
 
 
 def _rank(sample: Floats) -> int:
