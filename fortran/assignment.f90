@@ -45,6 +45,7 @@ contains
         type(rival_bounds) :: bounds
         integer(int64) :: doubtful(largest_chunk), row
         integer(int32) :: flagged(largest_chunk)
+        real(sp) :: leads(largest_chunk)
         integer :: positions(largest_chunk), count, done, moves
 
         ! To Lloyd, a single bound would say no more than the row's expiry does.
@@ -56,9 +57,10 @@ contains
             end do
             fit%labels(first:last) = 1
         else
-            call list_expired(fit%labels, fit%clock, fit%expiry)
-            if (bounds%slots > 0) call drop_safe_rows(fit%labels, fit%upper, fit%motion%travel, &
-                fit%clock, fit%expiry)
+            call list_woken(fit%wake)
+            call drop_unexpired(fit%labels, fit%clock, fit%expiry, fit%wake)
+            if (bounds%slots > 0) call drop_bounded(fit%labels, fit%upper, fit%motion%travel, &
+                fit%clock, fit%expiry, fit%wake)
         end if
 
         moves = 0
@@ -71,63 +73,82 @@ contains
             end associate
             call search(found, data, fit%view, bounds, fit%held, wanted, joining=.false.)
             call decide_close_calls(found, wanted, data, fit%centers, fit%view, bounds)
-            call adopt_centers(fit%labels, fit%clock, fit%expiry)
+            call adopt_centers(fit%labels, fit%clock, fit%expiry, fit%wake)
             if (wanted == 2) fit%second(found%row(:found%count)) = found%center(:found%count, 2)
             if (fit%held > 0) call log_moves(fit%mover(first:last), fit%moved_from(first:last))
             if (bounds%slots > 0) call bank_bounds(fit%motion%travel, fit%upper)
         end do
         fit%moves_in_chunk((first - 1) / fit%chunk + 1) = moves
     contains
-        !> The cheapest test, and the only one that most rows meet.
-        subroutine list_expired(labels, clock, expiry)
-            integer, intent(in) :: labels(data%rows)
-            real(sp), intent(in) :: clock(fit%clusters), expiry(data%rows)
+        !> Three tests, each tighter and dearer than the last, whittle down the doubtful rows.
+        subroutine list_woken(wake)
+            real(sp), intent(in) :: wake(data%rows)
 
-            do row = first, last
-                flagged(row - first + 1) = flag(expiry(row) <= clock(labels(row)))
-            end do
+            flagged(:last - first + 1) = flag(wake(first:last) <= fit%fastest_clock)
             call list_flagged(int(last - first + 1), flagged, positions, count)
             doubtful(:count) = first - 1 + positions(:count)
-        end subroutine list_expired
+        end subroutine list_woken
 
-        !> Keeps the doubtful rows whose bounds leave room for a nearer centre; renews the others.
-        subroutine drop_safe_rows(labels, upper, travel, clock, expiry)
+        subroutine drop_unexpired(labels, clock, expiry, wake)
+            integer, intent(in) :: labels(data%rows)
+            real(sp), intent(in) :: clock(fit%clusters), expiry(data%rows)
+            real(sp), intent(inout) :: wake(data%rows)
+
+            leads(:count) = expiry(doubtful(:count)) - clock(labels(doubtful(:count)))
+            call drop_leading(wake)
+        end subroutine drop_unexpired
+
+        subroutine drop_bounded(labels, upper, travel, clock, expiry, wake)
             integer, intent(in) :: labels(data%rows)
             real(sp), intent(in) :: upper(data%rows), travel(fit%clusters), clock(fit%clusters)
-            real(sp), intent(inout) :: expiry(data%rows)
+            real(sp), intent(inout) :: expiry(data%rows), wake(data%rows)
 
             real(sp), parameter :: no_weights(largest_chunk) = 0
-            real(sp) :: leads(largest_chunk), times(largest_chunk)
-            integer :: entry, listed
+            real(sp) :: times(largest_chunk)
+            integer :: entry
 
-            listed = count
-            call nearest_rivals(bounds, listed, doubtful, leads, no_weights)
-            do entry = 1, listed
+            call nearest_rivals(bounds, count, doubtful, leads, no_weights)
+            do entry = 1, count
                 row = doubtful(entry)
                 leads(entry) = leads(entry) - (upper(row) + travel(labels(row)))
                 times(entry) = clock(labels(row))
             end do
-            expiry(doubtful(:listed)) = bank_lower(leads(:listed), times(:listed))
+            expiry(doubtful(:count)) = bank_lower(leads(:count), times(:count))
+            call drop_leading(wake)
+        end subroutine drop_bounded
+
+        !> Keeps the doubtful rows that have no lead, and sets the others to sleep through theirs.
+        subroutine drop_leading(wake)
+            real(sp), intent(inout) :: wake(data%rows)
+
+            integer :: entry, listed
+
+            listed = count
+            wake(doubtful(:listed)) = bank_lower(leads(:listed), fit%fastest_clock)
             flagged(:listed) = flag(leads(:listed) <= 0)
             call list_flagged(listed, flagged, positions, count)
             do entry = 1, count
                 doubtful(entry) = doubtful(positions(entry))
             end do
-        end subroutine drop_safe_rows
+        end subroutine drop_leading
 
-        subroutine adopt_centers(labels, clock, expiry)
+        subroutine adopt_centers(labels, clock, expiry, wake)
             integer, intent(inout) :: labels(data%rows)
             real(sp), intent(in) :: clock(fit%clusters)
-            real(sp), intent(inout) :: expiry(data%rows)
+            real(sp), intent(inout) :: expiry(data%rows), wake(data%rows)
 
+            real(sp) :: expiries(size(found%row))
             integer :: member
 
+            associate (last => found%count)
+                leads(:last) = max(0.0_sp, found%lower(:last, 2) - found%upper(:last, 1))
+                expiries(:last) = bank_lower(leads(:last), clock(found%center(:last, 1)))
+                leads(:last) = bank_lower(leads(:last), fit%fastest_clock)
+            end associate
             do member = 1, found%count
-                associate (row => found%row(member), own => found%center(member, 1))
-                    labels(row) = own
-                    expiry(row) = bank_lower(max(0.0_sp, found%lower(member, 2) &
-                        - found%upper(member, 1)), clock(own))
-                end associate
+                labels(found%row(member)) = found%center(member, 1)
+                expiry(found%row(member)) = expiries(member)
+                wake(found%row(member)) = leads(member)
             end do
         end subroutine adopt_centers
 
@@ -181,5 +202,6 @@ contains
                     steps(cluster) + merge(next_longest, longest, steps(cluster) == longest))
             end do
         end associate
+        fit%fastest_clock = advanced(fit%fastest_clock, longest + next_longest)
     end subroutine advance_clocks
 end module assignment

@@ -1,14 +1,15 @@
 !> Makes the centres follow from the labels.
 !>
-!> Threads divide the clusters, not the rows, so each sum is taken in row order on any number.
+!> Threads divide the clusters, not the rows, so each sum is taken in one order on any number.
 module centering
     use clusterings, only: clustering
-    use datasets, only: dataset
+    use datasets, only: dataset, prefetch_rows
     use drifts, only: measure_drift
-    use kinds, only: dp, int64
+    use flags, only: flag, list_flagged
+    use kinds, only: dp, int32, int64
     use omp_lib, only: omp_get_num_threads, omp_get_thread_num
-    use pacing, only: is_past
-    use sums, only: add_row, clear_sums, cluster_sums, keep_direction, members_in, take_mean, &
+    use pacing, only: is_past, largest_chunk
+    use sums, only: add_rows, clear_sums, cluster_sums, keep_direction, members_in, take_mean, &
         take_plain_mean
     implicit none (type, external)
     private
@@ -16,6 +17,7 @@ module centering
 
     !> Elements summed between looks at the clock.
     integer(int64), parameter :: slice_elements = 2_int64**21
+    integer, parameter :: most_entries = 2 * largest_chunk
 
 contains
 
@@ -27,18 +29,22 @@ contains
         integer(int64), intent(inout) :: cursor
         real(dp), intent(in) :: deadline
 
-        integer(int64) :: last, row
-        integer :: team, me
+        integer(int64) :: rows(largest_chunk), last, start, row
+        integer, parameter :: all_in(largest_chunk) = 1
 
         if (cursor == 0) call clear_sums(totals)
-        do while (cursor < data%rows .and. .not. is_past(deadline))
+        do while (cursor < data%rows)
+            if (is_past(deadline)) exit
             last = min(data%rows, cursor + slice_elements / (data%columns + 4) + 1)
             !$omp parallel num_threads(threads_for(last - cursor, data, threads)) &
-            !$omp private(row, team, me)
-            team = omp_get_num_threads()
-            me = omp_get_thread_num()
-            do row = cursor + 1, last
-                if (mod(labels(row), team) == me) call add_row(totals, data, row, labels(row), 1)
+            !$omp private(rows, start, row)
+            do start = cursor, last - 1, largest_chunk
+                associate (count => int(min(last - start, int(largest_chunk, int64))))
+                    do row = 1, count
+                        rows(row) = start + row
+                    end do
+                    call add_my_rows(totals, data, count, rows, labels(start + 1:), all_in)
+                end associate
             end do
             !$omp end parallel
             cursor = last
@@ -52,10 +58,13 @@ contains
         type(clustering), intent(inout) :: fit
         real(dp), intent(in) :: deadline
 
-        integer(int64) :: last, moves, start, entry, row
-        integer :: team, me
+        integer(int64) :: rows(most_entries), last, moves, start
+        integer :: clusters(most_entries), count, entry
+        integer, parameter :: out_then_in(most_entries) = &
+            [(1 - 2 * mod(entry, 2), entry=1, most_entries)]
 
-        do while (fit%cursor < data%rows .and. .not. is_past(deadline))
+        do while (fit%cursor < data%rows)
+            if (is_past(deadline)) exit
             last = fit%cursor
             moves = 0
             do while (last < data%rows .and. moves * (data%columns + 4) < slice_elements)
@@ -63,17 +72,16 @@ contains
                 last = last + fit%chunk
             end do
             !$omp parallel num_threads(threads_for(moves, data, fit%threads)) &
-            !$omp private(start, entry, row, team, me)
-            team = omp_get_num_threads()
-            me = omp_get_thread_num()
+            !$omp private(rows, clusters, start, count, entry)
             do start = fit%cursor, last - 1, fit%chunk
-                do entry = start + 1, start + fit%moves_in_chunk(start / fit%chunk + 1)
-                    row = start + 1 + fit%mover(entry)
-                    associate (from => fit%moved_from(entry), to => fit%labels(row))
-                        if (mod(from, team) == me) call add_row(fit%totals, data, row, from, -1)
-                        if (mod(to, team) == me) call add_row(fit%totals, data, row, to, 1)
-                    end associate
+                count = fit%moves_in_chunk(start / fit%chunk + 1)
+                if (count == 0) cycle
+                do entry = 1, count
+                    rows(2 * entry - 1:2 * entry) = start + 1 + fit%mover(start + entry)
+                    clusters(2 * entry - 1) = fit%moved_from(start + entry)
+                    clusters(2 * entry) = fit%labels(rows(2 * entry))
                 end do
+                call add_my_rows(fit%totals, data, 2 * count, rows, clusters, out_then_in)
             end do
             !$omp end parallel
             fit%moved = fit%moved + moves
@@ -82,14 +90,46 @@ contains
         complete = fit%cursor >= data%rows
     end function sum_moves
 
-    !> Short rows take less time to add than to share out.
+    !> Adds or takes out those of the rows whose clusters are the calling thread's.
+    subroutine add_my_rows(totals, data, count, rows, clusters, directions)
+        type(cluster_sums), intent(in) :: totals
+        type(dataset), intent(in) :: data
+        integer, intent(in) :: count, clusters(count), directions(count)
+        integer(int64), intent(in) :: rows(count)
+
+        integer(int64) :: my_rows(most_entries)
+        integer(int32) :: flagged(most_entries)
+        integer :: positions(most_entries), my_clusters(most_entries), my_directions(most_entries)
+        integer :: mine, team, me
+
+        team = omp_get_num_threads()
+        me = omp_get_thread_num()
+        if (team == 1) then
+            call prefetch_rows(data, rows)
+            call add_rows(totals, data, count, rows, clusters, directions)
+            return
+        end if
+        ! Runs of neighbouring clusters, whose sums share cache lines.
+        associate (before => lbound(totals%totals, 3) - 1, k => size(totals%totals, 3, int64))
+            flagged(:count) = flag(clusters > before + int(k * me / team) &
+                .and. clusters <= before + int(k * (me + 1) / team))
+        end associate
+        call list_flagged(count, flagged, positions, mine)
+        my_rows(:mine) = rows(positions(:mine))
+        my_clusters(:mine) = clusters(positions(:mine))
+        my_directions(:mine) = directions(positions(:mine))
+        call prefetch_rows(data, my_rows(:mine))
+        call add_rows(totals, data, mine, my_rows, my_clusters, my_directions)
+    end subroutine add_my_rows
+
+    !> A few rows take less time to add than to share out.
     pure function threads_for(rows, data, threads) result(team)
         integer(int64), intent(in) :: rows
         type(dataset), intent(in) :: data
         integer, intent(in) :: threads
         integer :: team
 
-        team = merge(threads, 1, data%columns >= 16 .and. rows * data%columns >= 8192)
+        team = merge(threads, 1, rows * (data%columns + 8) >= 16384)
     end function threads_for
 
     logical function has_empty_cluster(fit)

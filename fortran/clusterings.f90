@@ -8,7 +8,7 @@ module clusterings
     use rivals, only: lay_out_rivals, rival_bounds, start_rivals
     use screens, only: lay_out_screen, screen, start_screen
     use searches, only: lay_out_scratch, most_groups, search_scratch
-    use sketches, only: lay_out_sketches, sketch_bytes, start_sketches
+    use sketches, only: keep_sketches, lay_out_sketches, sketch_bytes
     use sums, only: cluster_sums, lay_out_sums
     implicit none (type, external)
     private
@@ -37,13 +37,15 @@ module clusterings
         integer(int64), pointer, contiguous :: members(:) => null()  !< Rows of positive weight
         !> Lloyd: most that the cluster's rows can have lost of their lead over any rival.
         real(sp), pointer, contiguous :: clock(:) => null()
+        real(sp) :: fastest_clock  !< Likewise for any row
 
         ! By row
         integer, pointer, contiguous :: labels(:) => null(), second(:) => null()
         !> Banked bound on the distance to the row's own centre (Lloyd) or its second choice.
         real(sp), pointer, contiguous :: upper(:) => null()
-        !> The row cannot move until a clock reaches this.
+        !> The row cannot move until its clusters' clocks reach this,
         real(sp), pointer, contiguous :: expiry(:) => null()
+        real(sp), pointer, contiguous :: wake(:) => null()  !< nor, in Lloyd, the fastest clock this
 
         !> Lloyd: each chunk logs, from its own first row on, who moved and where from.
         integer, pointer, contiguous :: mover(:) => null(), moved_from(:) => null()
@@ -93,6 +95,7 @@ contains
         call take(memory, self%second, [rows])
         call take(memory, self%upper, [rows])
         call take(memory, self%expiry, [rows])
+        call take(memory, self%wake, [rows])
         call take(memory, self%mover, [rows])
         call take(memory, self%moved_from, [rows])
         call take(memory, self%moves_in_chunk, [rows / self%chunk + 1])
@@ -120,6 +123,7 @@ contains
         self%centers = centers
         self%weights = 0
         self%clock = 0
+        self%fastest_clock = 0
         self%iteration = 0
         self%moved = 0
         self%held = 0
@@ -127,7 +131,6 @@ contains
         call start_screen(self%view, centers, reach)
         call start_drift(self%motion, centers, self%view%scale)
         call start_rivals(self%rivals, self%view)
-        call start_sketches(self%scratch%sketches)
         call start_watch(self%watch)
         call enter_phase(self, assigning)
     end subroutine start_clustering
@@ -138,5 +141,6 @@ contains
 
         self%phase = phase
         self%cursor = 0
+        call keep_sketches(self%scratch%sketches, self%watch%passes)
     end subroutine enter_phase
 end module clusterings

@@ -58,6 +58,8 @@ contains
         type(dataset), intent(in) :: data
         integer(int64), intent(in), contiguous :: rows(:)
 
+        if (size(rows) == 0) return
+        if (rows(size(rows)) - rows(1) < 2 * size(rows)) return  ! The hardware follows a dense run
         call touch(data%columns, data%rows, data%x)
     contains
         subroutine touch(columns, length, x)
@@ -70,8 +72,8 @@ contains
             real(wp), volatile :: sink
             integer :: column, entry
 
-            do column = 1, min(columns + line - 1, most_lines * line), line
-                do entry = 1, size(rows)
+            do entry = 1, size(rows)
+                do column = 1, min(columns + line - 1, most_lines * line), line
                     sink = x(min(column, columns), rows(entry))
                 end do
             end do

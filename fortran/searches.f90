@@ -96,17 +96,15 @@ contains
         integer, intent(in) :: wanted   !< 1 or 2
         logical, intent(in) :: joining  !< Rank by the square root of the cost of joining
 
-        type(row_sketches) :: sketches
         integer :: queued(most_groups), group, member
 
-        if (held > 0) sketches = self%sketches  ! Many rows are never screened a second time
         self%depth = wanted + 1
         self%joining = joining
         self%key(:self%count, :) = no_key
         self%unscreened(:self%count) = far_away
         if (.not. view%rows_in_lanes) then
-            call stage_rows(sketches, data, view, self%count, self%row, self%points, self%blur)
-        else if (held > 0) then
+            call stage_rows(self%sketches, data, view, self%count, self%row, self%points, self%blur)
+        else
             call prefetch_rows(data, self%row(:self%count))
         end if
 
@@ -126,7 +124,7 @@ contains
             call screen_queues()
         end if
         call read_keys(self, view)
-        call drop_coarse_sketches(sketches, self%count, self%row, self%blur, self%runner_up)
+        call drop_coarse_sketches(self%sketches, self%count, self%row, self%blur, self%runner_up)
     contains
         subroutine screen_queues()
             do group = 1, view%groups

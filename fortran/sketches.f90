@@ -9,11 +9,12 @@ module sketches
     use screens, only: screen, stage_row
     implicit none (type, external)
     private
-    public :: sketch_bytes, lay_out_sketches, start_sketches, stage_rows, drop_coarse_sketches
+    public :: sketch_bytes, lay_out_sketches, keep_sketches, stage_rows, drop_coarse_sketches
 
     real(sp), parameter :: not_made = 0, too_coarse = -1
 
     type, public :: row_sketches
+        logical :: allowed = .false.  !< Whether there is memory for them
         logical :: kept = .false.
         integer(int16), pointer, contiguous :: digits(:, :) => null()
         real(sp), pointer, contiguous :: units(:) => null()  !< What a digit is worth, by row
@@ -33,16 +34,20 @@ contains
         integer(int64), intent(in) :: rows
         integer, intent(in) :: columns
 
-        self%kept = .true.
+        self%allowed = .true.
         call take(memory, self%digits, [int(columns, int64), rows])
         call take(memory, self%units, [rows])
     end subroutine lay_out_sketches
 
-    subroutine start_sketches(self)
-        type(row_sketches), intent(in) :: self
+    !> Starts on sketches once a run has made enough passes to suggest that they will pay.
+    subroutine keep_sketches(self, passes)
+        type(row_sketches), intent(inout) :: self
+        integer(int64), intent(in) :: passes
 
-        if (self%kept) self%units = not_made
-    end subroutine start_sketches
+        if (self%kept .or. .not. self%allowed .or. passes < 4) return
+        self%kept = .true.
+        self%units = not_made
+    end subroutine keep_sketches
 
     !> Converts rows for the screen: from their sketches if they have any, and else making them.
     subroutine stage_rows(self, data, view, count, rows, points, blur)
@@ -58,7 +63,7 @@ contains
         if (self%kept) then
             call use_sketches(data%columns, self%digits, self%units)
         else
-            if (rows(count) - rows(1) >= count) call prefetch_rows(data, rows)
+            call prefetch_rows(data, rows)
             do entry = 1, count
                 call stage_row(view, data, rows(entry), points(:, entry), blur(entry))
             end do
@@ -75,8 +80,8 @@ contains
 
             ! Half a unit in each column, and a little for the float32 rounding around it.
             blur_per_unit = 0.52_sp * sqrt(real(columns, sp))
-            do column = 1, min(columns + 31, 128), 32  ! As in prefetch_rows
-                do entry = 1, count
+            do entry = 1, merge(count, 0, rows(count) - rows(1) >= 2 * count)  ! As in prefetch_rows
+                do column = 1, min(columns + 31, 256), 32
                     sink = digits(min(column, columns), rows(entry))
                 end do
             end do

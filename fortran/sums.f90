@@ -8,7 +8,7 @@ module sums
     use kinds, only: dp, int64, wp
     implicit none (type, external)
     private
-    public :: lay_out_sums, clear_sums, add_row, take_mean, take_plain_mean, members_in
+    public :: lay_out_sums, clear_sums, add_rows, take_mean, take_plain_mean, members_in
     public :: has_been_exact, keep_direction
 
     integer, parameter :: high = 1, low = 2
@@ -54,36 +54,58 @@ contains
         has_been_exact = all(self%totals(self%columns + 2, low, :) == 0)
     end function has_been_exact
 
-    !> Adds a row to a cluster (direction 1) or takes it out (direction -1).
-    subroutine add_row(self, data, row, cluster, direction)
+    !> Adds each row in turn to a cluster (direction 1) or takes it out (direction -1).
+    subroutine add_rows(self, data, count, rows, clusters, directions)
         type(cluster_sums), intent(in) :: self
         type(dataset), intent(in) :: data
-        integer(int64), intent(in) :: row
-        integer, intent(in) :: cluster, direction
+        integer, intent(in) :: count, clusters(count), directions(count)
+        integer(int64), intent(in) :: rows(count)
 
-        if (weight_of(data, row) == 0) return
-        call accumulate(data%columns, data%x(:, row), scale_of(data, row), &
-            direction * weight_of(data, row), self%totals(:, :, cluster))
-    end subroutine add_row
+        call accumulate(data%columns, data%x, lbound(self%totals, 3), ubound(self%totals, 3), &
+            self%totals)
+    contains
+        subroutine accumulate(columns, x, first, last, totals)
+            integer, intent(in) :: columns, first, last
+            real(wp), intent(in) :: x(columns, data%rows)
+            real(dp), intent(inout) :: totals(columns + 2, 2, first:last)
 
-    pure subroutine accumulate(columns, row, factor, weight, total)
-        integer, intent(in) :: columns
-        real(wp), intent(in) :: row(columns)
-        real(dp), intent(in) :: factor, weight
-        real(dp), intent(inout) :: total(columns + 2, 2)
+            real(dp) :: weight, factor
+            integer :: entry, done, column
 
-        integer :: column
+            do entry = 1, count
+                weight = directions(entry) * weight_of(data, rows(entry))
+                factor = scale_of(data, rows(entry))
+                if (weight == 0) cycle
+                associate (row => rows(entry), cluster => clusters(entry))
+                    ! Whole vectors and then single columns: gfortran's own way costs more to set
+                    ! up than a short row takes.
+                    do done = 0, columns - 4, 4
+                        !$omp simd
+                        do column = done + 1, done + 4
+                            call add_product(totals(column, high, cluster), &
+                                totals(column, low, cluster), weight, x(column, row) * factor)
+                        end do
+                    end do
+                    do column = columns - mod(columns, 4) + 1, columns
+                        call add_product(totals(column, high, cluster), &
+                            totals(column, low, cluster), weight, x(column, row) * factor)
+                    end do
+                    call add_exactly(totals(columns + 1, high, cluster), &
+                        totals(columns + 1, low, cluster), weight)
+                    totals(columns + 2, high, cluster) = totals(columns + 2, high, cluster) &
+                        + directions(entry)
+                end associate
+            end do
+        end subroutine accumulate
 
-        !$omp simd
-        do column = 1, columns
-            call add_exactly(total(column, high), total(column, low), weight * (row(column) * factor))
-        end do
-        if (abs(weight) /= 1) then
-            total(:columns, low) = total(:columns, low) + product_error(weight, row * factor)
-        end if
-        call add_exactly(total(columns + 1, high), total(columns + 1, low), weight)
-        total(columns + 2, high) = total(columns + 2, high) + sign(1.0_dp, weight)
-    end subroutine accumulate
+        elemental subroutine add_product(total, error, weight, value)
+            real(dp), intent(inout) :: total, error
+            real(dp), intent(in) :: weight, value
+
+            call add_exactly(total, error, weight * value)
+            if (data%weighted) error = error + product_error(weight, value)
+        end subroutine add_product
+    end subroutine add_rows
 
     !> A cluster's mean, what rounding took from it, and its weight.
     subroutine take_mean(self, cluster, mean, residue, weight, reliable)

@@ -8,7 +8,7 @@ module transfers
     use datasets, only: dataset, weight_of
     use drifts, only: measure_drift
     use kinds, only: dp, int64, wp
-    use sums, only: add_row
+    use sums, only: add_rows
     implicit none (type, external)
     private
     public :: joining_factor, leaving_factor, can_leave, is_real_gain, transfer_row
@@ -95,7 +95,7 @@ contains
             integer, intent(in) :: cluster, direction
 
             if (fit%follows_sums) then
-                call add_row(fit%totals, data, row, cluster, direction)
+                call add_rows(fit%totals, data, 1, [row], [cluster], [direction])
                 call center_on_mean(data, fit, cluster)
             else
                 call update_running_mean(data%columns, fit%centers(:, cluster), &

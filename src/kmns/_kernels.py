@@ -62,8 +62,8 @@ class Workspace:
 
     def __init__(self, rows: Rows, centers: Floats) -> None:
         length, columns = rows.values.shape
-        # Of the 4 d + 96 bytes that a row may use, its labels and results take up to 68.
-        spare_bytes = 4 * columns + 28
+        # Of the 4 d + 96 bytes that a row may use, its labels and results take up to 72.
+        spare_bytes = max(32, 4 * columns + 24)
         if rows.on_disk:
             spare_bytes = min(spare_bytes, max(32, _BOUND_BYTES_ON_DISK // length))
         allowance = spare_bytes, not rows.on_disk, threads_for(rows, len(centers))
