@@ -1,10 +1,14 @@
-"""Checks of arguments and values. Each returns what it checked in the form that kmns uses."""
+"""Checks of arguments and values. Each returns what it checked in the form that kmns uses.
+
+Checks of data are built from steps that find a fault and steps that word it, so that data held in
+chunks can be searched where it lies and still get the same errors.
+"""
 
 import math
 import numbers
 import operator
 from collections.abc import Collection
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,6 +19,8 @@ from kmns._types import Floats, Matrix, Names, Seed, Table
 NO_LIMIT = 2**62
 #: Below this, the squares of typical differences would start to lose digits to underflow.
 SMALLEST_SPREAD = 1e-140
+#: The squared length of a shorter row would underflow.
+SHORTEST_ROW = 1e-150
 _WEIGHT_RANGE = (1e-100, 1e100)
 
 Choice = TypeVar("Choice", bound=str)
@@ -61,69 +67,133 @@ def check_rng(rng: Seed) -> "np.random.Generator":
         ) from error
 
 
+class Cell(NamedTuple):
+    """A value in a table, and its place."""
+
+    row: int
+    column: int
+    value: float
+
+
 def check_range(matrix: Matrix, argument: str, names: Names, total_weight: float = 1.0) -> float:
     """Return the range of a matrix's values, which must be finite and safe to square and sum."""
-    largest = 1e153 / math.sqrt(matrix.shape[1] * max(total_weight, 1.0))
-    low, high = math.inf, -math.inf
-    for block in row_blocks(len(matrix), matrix.shape[1], 1 << 17):
-        block_low = float(np.minimum.reduce(matrix[block], axis=None))
-        block_high = float(np.maximum.reduce(matrix[block], axis=None))
-        if not (-largest <= block_low and block_high <= largest):
-            raise _out_of_range(matrix, block, largest, argument, names)
-        low, high = min(low, block_low), max(high, block_high)
+    largest = largest_allowed(matrix.shape[1], total_weight)
+    low, high = extremes(matrix)
+    if not (-largest <= low and high <= largest):
+        cell = first_beyond(largest, matrix)
+        raise out_of_range(argument, names, cell, count_alike(cell.value, matrix), largest)
     return high - low
 
 
-def _out_of_range(
-    matrix: Matrix, block: slice, largest: float, argument: str, names: Names
-) -> InputError:
-    row, column = np.argwhere(~(np.abs(matrix[block]) <= np.float64(largest)))[0].tolist()
-    value = matrix[block.start + row, column]
-    where = describe_cell(block.start + row, column, names)
-    if np.isfinite(value):
+def largest_allowed(columns: int, total_weight: float) -> float:
+    """Return the magnitude up to which float64 holds the weighted sum of squared distances."""
+    return 1e153 / math.sqrt(columns * max(total_weight, 1.0))
+
+
+def extremes(matrix: Matrix) -> tuple[float, float]:
+    """Return the lowest and highest values; both are NaN if any value is."""
+    low, high = math.inf, -math.inf
+    for block in row_blocks(len(matrix), matrix.shape[1], 1 << 17):
+        block_low = float(np.minimum.reduce(matrix[block], axis=None))
+        if math.isnan(block_low):
+            return math.nan, math.nan
+        low = min(low, block_low)
+        high = max(high, float(np.maximum.reduce(matrix[block], axis=None)))
+    return low, high
+
+
+def first_beyond(largest: float, matrix: Matrix) -> Cell:
+    """Return the first value that is NaN or of greater magnitude. There must be one."""
+    return next(
+        Cell(block.start + int(row), int(column), float(matrix[block][row, column]))
+        for block in row_blocks(*matrix.shape)
+        for row, column in np.argwhere(~(np.abs(matrix[block]) <= np.float64(largest)))
+    )
+
+
+def count_alike(value: float, matrix: Matrix) -> int:
+    """Count the NaNs if `value` is one, and otherwise the infinities."""
+    is_alike = np.isnan if math.isnan(value) else np.isinf
+    return sum(int(is_alike(matrix[block]).sum()) for block in row_blocks(*matrix.shape))
+
+
+def out_of_range(argument: str, names: Names, cell: Cell, count: int, largest: float) -> InputError:
+    """Build the error for what `first_beyond` and `count_alike` found."""
+    value, where = cell.value, describe_cell(cell.row, cell.column, names)
+    if math.isfinite(value):
         return InputError(
             f"{argument} has {value:.3g} at {where}, too large for float64 to hold its squared "
             f"distances. Rescale {argument} to within {largest:.0e}."
         )
-    is_alike = np.isnan if np.isnan(value) else np.isinf
-    count = sum(np.count_nonzero(is_alike(matrix[part])) for part in row_blocks(*matrix.shape))
-    found = "a NaN or missing value" if np.isnan(value) else f"an infinite value ({value})"
+    found = "a NaN or missing value" if math.isnan(value) else f"an infinite value ({value})"
     return InputError(
         f"{argument} has {found} at {where} ({count} in all). Drop or fill those rows first."
     )
 
 
+def no_direction(argument: str, row: int, count: int) -> InputError:
+    """Build the error for rows shorter than `SHORTEST_ROW`, given the first and their number."""
+    return InputError(
+        f"{argument} has length zero, or under {SHORTEST_ROW:.0e}, at row {row} ({count} in all). "
+        "Such rows have no direction for the cosine metric; drop them first."
+    )
+
+
 def check_spread(matrix: Matrix, argument: str) -> None:
     """Refuse rows that differ, but all by so little that their squared distances underflow."""
-    if abs(matrix.item(0) - matrix.item(-1, 0)) >= SMALLEST_SPREAD:
-        return
-    spread = 0.0
-    for block in row_blocks(len(matrix), matrix.shape[1], 1 << 14):
-        spread = max(
-            spread, float(np.abs(np.subtract(matrix[block], matrix[0], dtype=float)).max())
-        )
-        if spread >= SMALLEST_SPREAD:
-            return
-    if spread > 0:
+    _, spread = distant_row(matrix)
+    if 0 < spread < SMALLEST_SPREAD:
         raise InputError(
             f"The rows of {argument} differ by {spread:.3g} at most, too little for float64 to "
             f"hold their squared distances. Rescale {argument} to above {SMALLEST_SPREAD:.0e}."
         )
 
 
+def distant_row(matrix: Matrix) -> tuple[int, float]:
+    """Return a row at least `SMALLEST_SPREAD` from the first, or else the furthest, and its gap."""
+    row, spread = len(matrix) - 1, abs(matrix.item(0) - matrix.item(-1, 0))
+    if spread >= SMALLEST_SPREAD:
+        return row, spread
+    for block in row_blocks(len(matrix), matrix.shape[1], 1 << 14):
+        gaps = np.abs(np.subtract(matrix[block], matrix[0], dtype=float))
+        if gaps.max() > spread:
+            row, spread = block.start + int(gaps.argmax()) // matrix.shape[1], float(gaps.max())
+        if spread >= SMALLEST_SPREAD:
+            break
+    return row, spread
+
+
 def check_weights(weights: Table, rows: int) -> Floats:
     """Return one finite, non-negative weight for each row, not all zero."""
     column, _ = as_matrix(weights, "weights")
     if column.shape != (rows, 1):
-        raise InputError(
-            f"weights has shape {np.shape(weights)}, but X has {rows} rows. Give one weight a row."
-        )
+        raise misshapen_weights(np.shape(weights), rows)
     check_range(column, "weights", None)
     checked = np.asarray(column[:, 0], dtype=np.float64)
     if checked.min() < 0:
-        row = int(np.argmax(checked < 0))
-        raise InputError(f"weights has {checked[row]} at row {row}. Weights cannot be negative.")
-    heaviest = checked.max()
+        raise negative_weight(first_negative(column))
+    check_heaviest(checked.max())
+    return checked
+
+
+def misshapen_weights(shape: tuple[int, ...], rows: int) -> InputError:
+    """Build the error for weights that do not match the rows."""
+    return InputError(f"weights has shape {shape}, but X has {rows} rows. Give one weight a row.")
+
+
+def first_negative(column: Matrix) -> Cell:
+    """Return the first negative value in a single column. There must be one."""
+    row = int(np.argmax(column < 0))
+    return Cell(row, 0, column.item(row))
+
+
+def negative_weight(cell: Cell) -> InputError:
+    """Build the error for what `first_negative` found."""
+    return InputError(f"weights has {cell.value} at row {cell.row}. Weights cannot be negative.")
+
+
+def check_heaviest(heaviest: float) -> None:
+    """Refuse weights that are all zero, or whose products with costs float64 could not hold."""
     if heaviest == 0:
         raise InputError("weights are all zero. Give at least one row a positive weight.")
     if not _WEIGHT_RANGE[0] <= heaviest <= _WEIGHT_RANGE[1]:
@@ -131,7 +201,6 @@ def check_weights(weights: Table, rows: int) -> Floats:
             f"The largest of weights is {heaviest:.3g}. Rescale them so that it lies between "
             f"{_WEIGHT_RANGE[0]:.0e} and {_WEIGHT_RANGE[1]:.0e}."
         )
-    return checked
 
 
 def check_centers(centers: Table, argument: str, columns: int, names: Names) -> Floats:
