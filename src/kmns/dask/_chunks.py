@@ -1,0 +1,182 @@
+"""Runs a function on each chunk of a Dask array. Only this module builds task graphs.
+
+Tasks are passed to one another as separate arguments. Given a list of them, Dask would optimise
+each one's graph, which is slow and lets go of persisted chunks.
+"""
+
+from __future__ import annotations
+
+import bisect
+import dataclasses
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import dask.array as da
+import numpy as np
+from dask.base import compute, persist
+from dask.delayed import delayed
+
+from kmns._arrays import as_matrix
+from kmns._errors import InputError, InputTypeError, KmnsError
+from kmns._rows import ONES, Rows
+from kmns._types import Floats, Labels, Table
+
+Answer = TypeVar("Answer")
+#: A ``dask.delayed.Delayed``, whose operators are not typed.
+Task: TypeAlias = Any
+
+_ANSWERS_A_MERGE = 8
+
+
+class Place(NamedTuple):
+    """Where a chunk lies in its array."""
+
+    argument: str
+    number: int
+    #: NaN if the sizes of earlier chunks are unknown.
+    first_row: float
+
+
+#: Is given a chunk that has rows, and that chunk's number.
+Job = Callable[[Rows, int], Answer]
+
+
+@dataclasses.dataclass(frozen=True)
+class Chunks:
+    """An array as runs of whole rows. Every pass computes each block of the array once."""
+
+    argument: str
+    #: The lengths that the array declares, which are NaN where it does not know them.
+    lengths: tuple[Any, ...]
+    #: For each chunk, its blocks from left to right.
+    blocks: Sequence[Sequence[Task]]
+    #: For each chunk, the runs of weights that cover it.
+    weights: Sequence[Sequence[Task]]
+
+    @classmethod
+    def of(cls, array: Table, argument: str) -> Chunks:
+        """Check what can be checked of an array without computing it."""
+        if not isinstance(array, da.Array):
+            raise InputTypeError(
+                f"{argument} is a {type(array).__name__}, not a Dask array. Convert a Dask frame "
+                "with .to_dask_array(), and data in memory with dask.array.from_array."
+            )
+        if array.ndim not in (1, 2):
+            raise InputTypeError(
+                f"{argument} has shape {array.shape}. Pass a table with one row for each point."
+            )
+        if array.dtype.kind not in "biuf":
+            raise InputTypeError(f"{argument} has dtype {array.dtype}. Convert it to real numbers.")
+        # Optimising would drop the graph's hold on persisted chunks, which lazy labels need.
+        blocks = array.to_delayed(optimize_graph=False).reshape(array.numblocks[0], -1).tolist()
+        return cls(argument, array.chunks[0], blocks, [()] * len(blocks))
+
+    def weighted(self, weights: Sequence[Sequence[Task]]) -> Chunks:
+        """Return these chunks with weights from `recut` or `placed`."""
+        return dataclasses.replace(self, weights=weights)
+
+    def recut(self, lengths: Sequence[int], wanted: Sequence[int]) -> list[list[Task]]:
+        """Return, for each wanted length in turn, the pieces of these chunks that make it up."""
+        starts = first_rows(lengths)
+        pieces = []
+        for first, end in itertools.pairwise(first_rows(wanted)):
+            numbers = range(bisect.bisect_right(starts, first) - 1, bisect.bisect_left(starts, end))
+            pieces.append(
+                [
+                    block[max(first - starts[number], 0) : end - starts[number]]
+                    for number in numbers
+                    for block in self.blocks[number]
+                ]
+            )
+        return pieces
+
+    def each(self, job: Job[Answer]) -> list[Answer | None]:
+        """Return the answer for each chunk, or None for a chunk without rows."""
+        return list(compute(*self._tasks(job)))
+
+    def one(self, job: Job[Answer], number: int) -> Answer:
+        """Return the answer for one chunk, which must have rows."""
+        answer: Answer = self._tasks(job)[number].compute()
+        return answer
+
+    def reduce(self, job: Job[Answer], merge: Callable[[list[Answer]], Answer]) -> Answer:
+        """Merge the answers on the workers, in an order that only the chunks decide."""
+        tasks = self._tasks(job)
+        while len(tasks) > 1:
+            tasks = [
+                delayed(_merge_answers)(merge, *tasks[first : first + _ANSWERS_A_MERGE])
+                for first in range(0, len(tasks), _ANSWERS_A_MERGE)
+            ]
+        answer: Answer = tasks[0].compute()
+        return answer
+
+    def lazy_labels(self, job: Job[Labels]) -> da.Array:
+        """Return the answers end to end, as an array that is yet to be computed."""
+        parts = [
+            da.from_delayed(task, (length,), np.int32, meta=np.empty(0, np.int32))
+            for task, length in zip(
+                self._tasks(job, np.empty(0, np.int32)), self.lengths, strict=True
+            )
+        ]
+        labels: da.Array = da.concatenate(parts)
+        return labels
+
+    def _tasks(self, job: Job[Answer], if_empty: Answer | None = None) -> list[Task]:
+        # As a node of its own, the job and its centres travel once to a worker, not once a task.
+        shared = delayed(job, pure=False, traverse=False)
+        places = (
+            Place(self.argument, number, first_row)
+            for number, first_row in enumerate(first_rows(self.lengths))
+        )
+        visit = delayed(_visit, pure=False)
+        return [
+            visit(shared, place, if_empty, len(blocks), *blocks, *weights)
+            for blocks, weights, place in zip(self.blocks, self.weights, places, strict=False)
+        ]
+
+
+def first_rows(lengths: Sequence[int]) -> list[int]:
+    """Return the row at which each chunk starts, and then the number of rows."""
+    return list(itertools.accumulate(lengths, initial=0))
+
+
+def placed(weights: Floats, lengths: Sequence[int]) -> list[list[Task]]:
+    """Send weights from memory to the workers now, so that no later graph has to carry them."""
+    runs = np.split(weights, first_rows(lengths)[1:-1])
+    return [[run] for run in persist(*(delayed(np.asarray, pure=False)(run) for run in runs))]
+
+
+def _visit(
+    job: Job[Answer], place: Place, if_empty: Answer | None, width: int, *parts: Any
+) -> Answer | None:
+    blocks, weights = [block for block in parts[:width] if block.size], parts[width:]
+    if not blocks:
+        return if_empty
+    try:
+        return job(_rows_of(blocks, weights, place.argument), place.number)
+    except KmnsError as error:
+        start = "" if math.isnan(place.first_row) else f", which starts at row {place.first_row}"
+        error.add_note(f"This counts within chunk {place.number} of {place.argument}{start}.")
+        raise
+
+
+def _rows_of(blocks: Sequence[Any], weights: Sequence[Any], argument: str) -> Rows:
+    matrices = [as_matrix(block, argument)[0] for block in blocks]
+    values = matrices[0] if len(matrices) == 1 else np.hstack(matrices)
+    column = np.concatenate([np.ravel(run) for run in weights], dtype=float) if weights else ONES
+    if weights and len(column) != len(values):
+        raise InputError(
+            f"{argument} or weights changed length between two passes. Persist both, or build "
+            "them so that they compute the same every time."
+        )
+    # Dask runs a task on each core, so further threads would only compete.
+    return Rows(values, weights=column, threads=1)
+
+
+def _merge_answers(
+    merge: Callable[[list[Answer]], Answer], *answers: Answer | None
+) -> Answer | None:
+    found = [answer for answer in answers if answer is not None]
+    return merge(found) if found else None

@@ -1,0 +1,125 @@
+"""The fit."""
+
+from __future__ import annotations
+
+import dask.array as da
+import numpy as np
+
+from kmns._checks import (
+    check_centers,
+    check_choice,
+    check_integer,
+    check_max_iter,
+    check_rng,
+    check_tol,
+)
+from kmns._errors import InputError
+from kmns._kmeans import check_k, warn_of_shortfalls
+from kmns._metrics import Geometry, geometry_of
+from kmns._progress import ProgressOption, reporting
+from kmns._stopping import Rules, drive
+from kmns._types import Floats, Seed, Table
+from kmns.dask._chunks import Chunks
+from kmns.dask._lloyd import ChunkedRun
+from kmns.dask._result import Result
+from kmns.dask._seeding import parallel_seeds
+from kmns.dask._survey import chunks_to_fit
+
+
+def kmeans(
+    X: da.Array,
+    k: int | None = None,
+    *,
+    init: str | Table = "k-means||",
+    metric: str = "euclidean",
+    weights: Table = None,
+    max_iter: int | None = None,
+    tol: float = 0.0,
+    rng: Seed = None,
+    progress: ProgressOption = False,
+) -> Result:
+    """Divide the rows of a Dask array into `k` clusters by Lloyd's algorithm.
+
+    It runs on the current Dask scheduler, and computes `X` once for each iteration. Pass
+    ``X.persist()`` if the workers can hold it.
+
+    Parameters
+    ----------
+    X : dask.array.Array of shape (n, d)
+        One row for each point, in any chunks, even of unknown size. 1-D means one column.
+    k : int, optional
+        From 1 to n. Not needed if `init` is an array.
+    init : "k-means||" or array-like of shape (k, d)
+        Greedy k-means++ on a sample that a few passes draw, or given centres.
+    metric : {"euclidean", "cosine"}
+        The cost of a row, with its rule for centres.
+    weights : dask.array.Array or array-like of shape (n,), optional
+        Non-negative frequencies, in any chunks.
+    max_iter : int, optional
+        Most iterations. By default there is no limit.
+    tol : float
+        Stop when an iteration lowers the inertia by less than this fraction.
+    rng : int or numpy.random.Generator, optional
+        Anything that `numpy.random.default_rng` takes. The same seed and chunks give the same
+        result on any scheduler.
+    progress : bool or callable
+        True for a tqdm bar, or a function given a `Progress` after each iteration. If it returns
+        True, the run stops with what it has.
+
+    Returns
+    -------
+    kmns.dask.Result
+
+    Warns
+    -----
+    ConvergenceWarning
+        If `max_iter` is reached.
+    FewDistinctRowsWarning
+        If there are fewer distinct rows than `k`.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import kmns.dask
+    >>> X = da.from_array([1, 2, 3, 11, 12, 13], chunks=4)
+    >>> kmns.dask.kmeans(X, init=[0, 10]).labels.compute().tolist()
+    [0, 0, 0, 1, 1, 1]
+    """
+    geometry = geometry_of(check_choice(metric, "metric", ("euclidean", "cosine")))
+    max_iter, tol = check_max_iter(max_iter), check_tol(tol)
+    k = _check_init(init, k)
+    generator = check_rng(rng)
+
+    with reporting(progress) as report:
+        chunks, shape = chunks_to_fit(X, weights, geometry)
+        run = ChunkedRun(chunks, geometry, _start(chunks, shape, geometry, init, k, generator))
+        result = run.result(drive(run, Rules(max_iter, tol, report)))
+    warn_of_shortfalls(result)  # type: ignore[arg-type]  # It reads only what both results have
+    return result
+
+
+def _check_init(init: str | Table, k: int | None) -> int | None:
+    """Return `k`, having checked what needs no pass over the data."""
+    if isinstance(init, str):
+        check_choice(init, "init", ["k-means||"])
+        if k is None:
+            raise InputError("k is missing. Pass it, or pass centres as init.")
+    return None if k is None else check_integer(k, "k", least=None)
+
+
+def _start(
+    chunks: Chunks,
+    shape: tuple[int, int],
+    geometry: Geometry,
+    init: str | Table,
+    k: int | None,
+    rng: np.random.Generator,
+) -> Floats:
+    length, columns = shape
+    if isinstance(init, str):
+        return parallel_seeds(chunks, geometry, check_k(k, length), columns, rng)
+    centers = geometry.prepare_centers(check_centers(init, "init", columns, None), "init")
+    if k not in (None, len(centers)):
+        raise InputError(f"k is {k}, but init has {len(centers)} centres. Leave k out.")
+    check_k(len(centers), length, "The number of centres in init")
+    return centers

@@ -1,0 +1,82 @@
+"""k-means|| (Bahmani, Moseley, Vattani, Kumar and Vassilvitskii, 2012).
+
+The paper draws each row on its own, which needs the total cost and so a second pass a round. Here
+rows race, as in Efraimidis and Spirakis's weighted sampling (2006): each arrives after a random
+time that is shorter the more it costs, and the earliest are drawn.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from kmns import _kernels
+from kmns._metrics import Geometry
+from kmns._rows import Rows
+from kmns._seeding import greedy_seeds
+from kmns._types import Floats, Integers
+from kmns.dask._chunks import Chunks
+
+_ROUNDS = 5
+_DRAWS_PER_CENTER = 2
+# A pass takes about as long with this many candidates as with a few.
+_FEWEST_DRAWS = 16
+
+
+class _Arrivals(NamedTuple):
+    times: Floats
+    points: Floats
+
+
+def parallel_seeds(
+    chunks: Chunks, geometry: Geometry, k: int, columns: int, rng: np.random.Generator
+) -> Floats:
+    """Draw candidates in rounds, weight each by the rows nearest to it, and seed among them."""
+    candidates = np.empty((0, columns))
+    draws = max(_DRAWS_PER_CENTER * k, _FEWEST_DRAWS)
+    for stream in rng.integers(2**63, size=_ROUNDS).tolist():
+        race = functools.partial(_race_chunk, geometry, candidates, draws, stream)
+        drawn = chunks.reduce(race, functools.partial(_merge_arrivals, draws)).points
+        if not len(drawn):  # Every row lies on a candidate
+            break
+        candidates = np.vstack([candidates, drawn])
+    weights = chunks.reduce(functools.partial(_weigh_chunk, geometry, candidates), _add_weights)
+    return greedy_seeds(Rows(candidates, weights=weights), k, rng)
+
+
+def _race_chunk(
+    geometry: Geometry, candidates: Floats, draws: int, stream: int, rows: Rows, number: int
+) -> _Arrivals:
+    rows = geometry.prepare(rows)
+    rates = rows.weights if rows.weights.size else np.ones(len(rows.values))
+    if len(candidates):
+        rates = rates * geometry.costs(rows, candidates, geometry.label(rows, candidates))
+    with np.errstate(divide="ignore", over="ignore"):
+        times = np.random.default_rng([stream, number]).exponential(size=len(rates)) / rates
+    winners = _earliest(times, draws)
+    return _Arrivals(times[winners], rows.points(winners))
+
+
+def _merge_arrivals(draws: int, parts: list[_Arrivals]) -> _Arrivals:
+    times, points = map(np.concatenate, zip(*parts, strict=True))
+    winners = _earliest(times, draws)
+    return _Arrivals(times[winners], points[winners])
+
+
+def _earliest(times: Floats, count: int) -> Integers:
+    """Return where the least finite times are, in an order that no CPU's sort can change."""
+    last = min(count, len(times)) - 1
+    cutoff = np.partition(times, last)[last] if len(times) else 0.0
+    return np.flatnonzero((times <= cutoff) & np.isfinite(times))[:count]
+
+
+def _weigh_chunk(geometry: Geometry, candidates: Floats, rows: Rows, _: int) -> Floats:
+    rows = geometry.prepare(rows)
+    labels = geometry.label(rows, candidates)
+    return _kernels.tally(rows, labels, np.zeros(len(labels)), len(candidates))[1]
+
+
+def _add_weights(parts: list[Floats]) -> Floats:
+    return functools.reduce(np.add, parts)
