@@ -1,0 +1,91 @@
+"""A read-only memory-mapped file is clustered in place, to the same result as in memory."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from checks import bits
+from numpy.testing import assert_array_equal
+from workloads import blobs, every_algorithm, groups, load, noise, typical_workloads
+
+import kmns
+from kmns import _kernels
+
+
+def mapped(X, folder):
+    np.save(folder / "X.npy", X)
+    return np.load(folder / "X.npy", mmap_mode="r")
+
+
+def peak_bytes(call):
+    """NumPy allocates every work array, and any copy that the binding makes, and reports them."""
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.fixture
+def memory_is_short(monkeypatch):
+    """Small files then get the few bounds that a very long one would."""
+    monkeypatch.setattr(_kernels, "_BOUND_BYTES_ON_DISK", 0)
+
+
+@pytest.fixture(scope="module", params=[np.float32, np.float64])
+def wide_file(request, tmp_path_factory):
+    X, _ = groups(noise(6, 256), 4000, 0.01)
+    return mapped(X.astype(request.param), tmp_path_factory.mktemp("memmap"))
+
+
+CALLS = {
+    "default": lambda X: kmns.kmeans(X, 6, rng=0),
+    "random": lambda X: kmns.kmeans(X, 6, init="random", tol=0.1, rng=0),
+    "hartigan-wong": lambda X: kmns.kmeans(X, 6, algorithm="hartigan-wong", rng=0),
+    "weights": lambda X: kmns.kmeans(X, 6, weights=np.arange(len(X)) % 3, rng=0),
+    "cosine": lambda X: kmns.kmeans(X, 6, metric="cosine", rng=0),
+    "repair": lambda X: kmns.kmeans(X, init=np.ones((6, 256))),
+    "slice": lambda X: kmns.kmeans(X[1000:], 6, rng=0),
+    "predict": lambda X: kmns.Model(X[:6]).predict(X),
+    "nearest": lambda X: kmns.Model(X[:6], "cosine").nearest(X, 2),
+}
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_the_file_is_never_copied(wide_file, call):
+    # Under a byte a value, which rules out even a mask or a narrower copy.
+    assert peak_bytes(lambda: CALLS[call](wide_file)) < wide_file.size
+
+
+def test_finding_a_nan_does_not_copy_the_file(tmp_path):
+    X = np.zeros((20_000, 256), np.float32)
+    X[19_000, 7] = np.nan
+    X = mapped(X, tmp_path)
+
+    def refuse():
+        with pytest.raises(kmns.InputError, match=r"row 19000, column 7 \(1 in all\)"):
+            kmns.kmeans(X, 3)
+
+    assert peak_bytes(refuse) < X.size
+
+
+@pytest.mark.usefixtures("memory_is_short")
+def test_a_long_file_gets_fewer_bounds(tmp_path):
+    X = blobs(50_000, 32, 400).astype(np.float32)
+    on_disk, in_memory = (
+        peak_bytes(lambda rows=rows: kmns.kmeans(rows, init=X[:400], tol=0.5))
+        for rows in (mapped(X, tmp_path), X)
+    )
+    assert on_disk < in_memory - 32 * len(X)
+
+
+@pytest.mark.usefixtures("memory_is_short")
+@every_algorithm
+@typical_workloads
+def test_a_file_gives_the_same_bits_as_memory(name, algorithm, tmp_path):
+    X, start = load(name)
+    file = mapped(X, tmp_path)
+    result, expected = (kmns.kmeans(rows, init=start, algorithm=algorithm) for rows in (file, X))
+    assert bits(result) == bits(expected)
+    assert_array_equal(result.predict(file), expected.predict(X))
