@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 
@@ -70,6 +71,17 @@ def blobs(n: int, d: int, k: int) -> Array:
     return rng.normal(2 * rng.standard_normal((k, d))[rng.integers(k, size=n)])
 
 
+def mapped_blobs(n: int, d: int, k: int) -> Array:
+    """Float32 rows, never all in memory, in a nameless file that goes when the array does."""
+    rng = np.random.default_rng(0)
+    centers = 2 * rng.standard_normal((k, d), np.float32)
+    with TemporaryFile() as file:
+        for first in range(0, n, 100_000):
+            means = centers[rng.integers(k, size=min(100_000, n - first))]
+            (means + rng.standard_normal(means.shape, np.float32)).tofile(file)
+        return np.memmap(file, np.float32, "r", shape=(n, d))
+
+
 def fashion() -> Array:
     if not FASHION.exists():
         raise Skip("Debian's dataset-fashion-mnist is not installed")
@@ -103,4 +115,9 @@ MANY_CENTRES = (Case("fashion-k1024", 1024, fashion),)
 TINY = (Case("100-rows", 3, partial(blobs, 100, 2, 3)),)
 MILLION = (Case("million", 256, partial(blobs, 1_000_000, 16, 256)),)
 TEN_MILLION = (Case("ten-million", 64, partial(blobs, 10_000_000, 16, 64)),)
+FOUR_GIGABYTES = (Case("4-GB", 64, partial(mapped_blobs, 8_000_000, 128, 64)),)
+GROWING = tuple(
+    Case(f"{millions}-million", 64, partial(mapped_blobs, millions * 1_000_000, 16, 64))
+    for millions in (1, 2, 5, 10)
+)
 MEMORY = (Case("million-k4096", 4096, partial(blobs, 1_000_000, 8, 4096)),)

@@ -1,13 +1,16 @@
 """kmns's calls. Each function does its imports and set-up, then returns the part to time."""
 
 import re
+import threading
+import time
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .task import Call, Outcome, Skip, Task
+from .task import Call, Outcome, Skip, Task, in_dask_chunks
 
 PORT_LIMIT = 2_000_000  # terms a pass; digits has about half as many
 
@@ -100,5 +103,73 @@ def peak_memory(task: Task, **options: Any) -> Call:
         result.figures["peak extra MB"] = resident_megabytes("VmHWM") - before
         result.figures["MB allowed before terms in k"] = (4 * n * d + 96 * n) / 1e6
         return result
+
+    return call
+
+
+def dask_kmeans(task: Task, iterations: int) -> Call:
+    import kmns.dask
+
+    X, start = in_dask_chunks(task.X), task.X[: task.k]
+
+    def call(_: int) -> Outcome:
+        result = kmns.dask.kmeans(X, init=start, max_iter=iterations)
+        return Outcome(centers=result.centers, n_iter=result.n_iter)
+
+    return call
+
+
+def mapped_kmeans(task: Task, **options: Any) -> Call:
+    import kmns
+
+    return watch_anonymous_memory(
+        task, lambda seed: kmns.kmeans(task.X, task.k, rng=seed, **options)
+    )
+
+
+def mapped_iterations(task: Task, iterations: int, on_dask: bool = False) -> Call:
+    import kmns
+
+    options = {"init": np.array(task.X[: task.k]), "max_iter": iterations}
+    if not on_dask:
+        return watch_anonymous_memory(
+            task, lambda _: kmns.kmeans(task.X, algorithm="lloyd", **options)
+        )
+
+    import dask.array as da
+
+    import kmns.dask
+
+    def read(block_info: Any) -> Any:  # from_array would copy the file into memory
+        return task.X[slice(*block_info[None]["array-location"][0])]
+
+    chunks = da.core.normalize_chunks((500_000, -1), task.X.shape)
+    X = da.map_blocks(read, chunks=chunks, meta=np.asarray(task.X[:0]), name="read")
+    return watch_anonymous_memory(task, lambda _: kmns.dask.kmeans(X, **options))
+
+
+def watch_anonymous_memory(task: Task, fit: Callable[[int], Any]) -> Call:
+    """Samples the memory that no file backs, since Linux keeps no peak of that alone."""
+    if not Path("/proc/self/status").exists():
+        raise Skip("needs Linux")
+
+    def call(seed: int) -> Outcome:
+        samples, done = [resident_megabytes("RssAnon")], threading.Event()
+
+        def sample() -> None:
+            while not done.wait(0.005):
+                samples.append(resident_megabytes("RssAnon"))
+
+        threading.Thread(target=sample, daemon=True).start()
+        began = time.perf_counter()
+        result = fit(seed)
+        seconds = time.perf_counter() - began
+        done.set()
+        figures = {
+            "ns a row and iteration": 1e9 * seconds / (len(task.X) * result.n_iter),
+            "peak anonymous MB": max(samples),
+            "added bytes a row": 1e6 * (max(samples) - samples[0]) / len(task.X),
+        }
+        return Outcome(n_iter=result.n_iter, figures=figures)
 
     return call

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .task import Array, Call, Outcome, Skip, Task
+from .task import Array, Call, Outcome, Skip, Task, in_dask_chunks
 
 MAX_ITER = 100_000
 
@@ -167,6 +167,18 @@ def superkmeans(task: Task, iterations: int) -> Call:
         fit = SuperKMeans(task.k, d, seed=seed, n_threads=task.threads, **all_rows, **steps)
         centers = fit.train(X)
         return Outcome(lambda: fit.assign(X, centers), iterations)
+
+    return call
+
+
+def dask_ml(task: Task, iterations: int) -> Call:
+    from dask_ml.cluster import KMeans
+
+    X, start = in_dask_chunks(task.X), task.X[: task.k]
+
+    def call(_: int) -> Outcome:
+        fit = KMeans(task.k, init=start, max_iter=iterations, tol=0).fit(X)
+        return Outcome(centers=fit.cluster_centers_, n_iter=fit.n_iter_)
 
     return call
 

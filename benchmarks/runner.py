@@ -76,6 +76,7 @@ class Runner:
                         table.budget,
                         limit,
                         contender.copies,
+                        table.mapped,
                     )
                 )
                 if isinstance(outcomes, str):

@@ -1,5 +1,7 @@
 """Judges every contender's answer by the same float64 arithmetic."""
 
+from functools import cached_property
+
 import numpy as np
 
 from .task import Array, Outcome
@@ -37,12 +39,15 @@ def centroid_index(found: Array, true: Array) -> int:
 
 class Judge:
     def __init__(self, X: Array, weights: Array | None, metric: str, truth: Array | None) -> None:
-        self.metric, self.truth = metric, truth
+        self.given, self.metric, self.truth = X, metric, truth
         self.weights = np.ones(len(X)) if weights is None else weights
         self.origin = 0.0 if metric == "cosine" else X.mean(axis=0, dtype=float)
-        self.X = np.subtract(X, self.origin, dtype=float, order="C")
-        if metric == "cosine":
-            self.X = unit_rows(self.X)
+
+    @cached_property
+    def X(self) -> Array:
+        """A float64 copy, made only if there are labels or centres to judge."""
+        centred = np.subtract(self.given, self.origin, dtype=float, order="C")
+        return unit_rows(centred) if self.metric == "cosine" else centred
 
     def centers(self, labels: Array) -> Array:
         if self.metric == "manhattan":
@@ -62,7 +67,7 @@ class Judge:
         figures = dict(outcome.figures)
         if outcome.n_iter is not None:
             figures["iterations"] = outcome.n_iter
-        if np.size(np.asarray(outcome.labels)) == len(self.X):
+        if np.size(np.asarray(outcome.labels)) == len(self.given):
             labels = np.unique(np.ravel(np.asarray(outcome.labels)), return_inverse=True)[1]
             centers = self.centers(labels)
         elif outcome.centers is not None:

@@ -34,6 +34,7 @@ class Table:
     budget: float = 1.0
     cut_off: bool = True
     serial_share: bool = False
+    mapped: bool = False  # contenders get a read-only memory-mapped file
 
 
 C = Contender
@@ -175,6 +176,33 @@ SUITES: dict[str, list[Table]] = {
             cases=cases.MEMORY,
             budget=0,  # a repeat would reuse the pages that the first call left behind
         )
+    ],
+    "dask": [
+        Table(
+            "10 Lloyd iterations from the first k rows, on Dask's threads",
+            [C("kmns.dask", ours.dask_kmeans, iterations=10)],
+            [C("dask-ml", peers.dask_ml, iterations=10)],
+            cases=cases.TEN_MILLION,
+        )
+    ],
+    "memmap": [
+        Table(
+            "The default call on a memory-mapped file",
+            [C("kmeans", ours.mapped_kmeans)],
+            cases=cases.FOUR_GIGABYTES,
+            mapped=True,
+            budget=0,
+        ),
+        Table(
+            "Growth of 10 Lloyd iterations on a memory-mapped file",
+            [
+                C("kmeans", ours.mapped_iterations, iterations=10),
+                C("kmns.dask", ours.mapped_iterations, iterations=10, on_dask=True),
+            ],
+            cases=cases.GROWING,
+            mapped=True,
+            budget=0,
+        ),
     ],
     "quality": [
         own_start(

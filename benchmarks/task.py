@@ -24,6 +24,13 @@ class Task:
     folder: Path
 
 
+def in_dask_chunks(X: Array) -> Any:
+    """The rows in memory, in chunks of the size that Dask would choose."""
+    import dask.array as da
+
+    return da.from_array(X, chunks=("auto", -1), name=False).persist()
+
+
 @dataclass(slots=True)
 class Outcome:
     labels: Array | Callable[[], Array] | None = None  # a callable runs after the clock stops

@@ -31,11 +31,14 @@ class Job:
     budget: float  # seconds of repeats, over all seeds; 0 for one call a seed
     limit: float  # seconds for any one call
     copies: int  # processes that run at once
+    mapped: bool  # the arrays stay on disk
 
 
 def load_task(job: Job) -> Task:
     paths = (job.folder / f"{name}.npy" for name in ("X", "start", "weights"))
-    X, start, weights = (np.load(path) if path.exists() else None for path in paths)
+    X, start, weights = (
+        np.load(path, "r" if job.mapped else None) if path.exists() else None for path in paths
+    )
     if job.frame:
         import pandas
 
@@ -75,7 +78,7 @@ def work(job: Job, together: Barrier, reply: Connection) -> None:
         reply.send([time_seed(call, seed, job) for seed in job.seeds])
     except (ImportError, Skip) as reason:
         reply.send(f"skipped: {reason}")
-    except Exception as error:  # noqa: BLE001 (one contender's fault must not end the run)
+    except Exception as error:  # One contender's fault must not end the run
         reply.send(f"failed: {error!r}")
 
 
