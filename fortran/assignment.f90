@@ -94,7 +94,11 @@ contains
             real(sp), intent(in) :: clock(fit%clusters), expiry(data%rows)
             real(sp), intent(inout) :: wake(data%rows)
 
-            leads(:count) = expiry(doubtful(:count)) - clock(labels(doubtful(:count)))
+            integer :: entry
+
+            do entry = 1, count
+                leads(entry) = expiry(doubtful(entry)) - clock(labels(doubtful(entry)))
+            end do
             call drop_leading(wake)
         end subroutine drop_unexpired
 
@@ -140,11 +144,11 @@ contains
             real(sp) :: expiries(size(found%row))
             integer :: member
 
-            associate (last => found%count)
-                leads(:last) = max(0.0_sp, found%lower(:last, 2) - found%upper(:last, 1))
-                expiries(:last) = bank_lower(leads(:last), clock(found%center(:last, 1)))
-                leads(:last) = bank_lower(leads(:last), fit%fastest_clock)
-            end associate
+            do member = 1, found%count
+                leads(member) = max(0.0_sp, found%lower(member, 2) - found%upper(member, 1))
+                expiries(member) = bank_lower(leads(member), clock(found%center(member, 1)))
+                leads(member) = bank_lower(leads(member), fit%fastest_clock)
+            end do
             do member = 1, found%count
                 labels(found%row(member)) = found%center(member, 1)
                 expiry(found%row(member)) = expiries(member)
@@ -157,7 +161,8 @@ contains
 
             integer :: entry, movers
 
-            flagged(:found%count) = flag(found%center(:found%count, 1) /= found%held(:found%count, 1))
+            flagged(:found%count) = flag(found%center(:found%count, &
+                1) /= found%held(:found%count, 1))
             call list_flagged(found%count, flagged, positions, movers)
             do entry = 1, movers
                 if (weight_of(data, found%row(positions(entry))) == 0) cycle
@@ -179,7 +184,8 @@ contains
                 upper(found%row(member)) = bank_upper(found%upper(member, 1), &
                     travel(found%center(member, 1)))
             end do
-            call release_centers(bounds, found%count, found%row, found%center(:, 1), found%runner_up)
+            call release_centers(bounds, found%count, found%row, found%center(:, 1), &
+                found%runner_up)
         end subroutine bank_bounds
     end subroutine assign_chunk
 

@@ -8,16 +8,16 @@ module centering
     use flags, only: flag, list_flagged
     use kinds, only: dp, int32, int64
     use omp_lib, only: omp_get_num_threads, omp_get_thread_num
-    use pacing, only: is_past, largest_chunk
-    use sums, only: add_rows, clear_sums, cluster_sums, keep_direction, members_in, take_mean, &
-        take_plain_mean
+    use pacing, only: is_past
+    use sums, only: add_rows, clear_sums, cluster_sums, keep_direction, members_in, &
+        sum_cluster_afresh, take_mean, take_plain_mean
     implicit none (type, external)
     private
-    public :: sum_rows, sum_moves, has_empty_cluster, center_on_mean, center_on_plain_mean
+    public :: sum_rows, sum_moves, has_empty_cluster, center_on_mean, center_every_cluster
 
     !> Elements summed between looks at the clock.
     integer(int64), parameter :: slice_elements = 2_int64**21
-    integer, parameter :: most_entries = 2 * largest_chunk
+    integer, parameter :: most_entries = 1024  !< Additions and removals in a batch
 
 contains
 
@@ -29,8 +29,8 @@ contains
         integer(int64), intent(inout) :: cursor
         real(dp), intent(in) :: deadline
 
-        integer(int64) :: rows(largest_chunk), last, start, row
-        integer, parameter :: all_in(largest_chunk) = 1
+        integer(int64) :: rows(most_entries), last, start, row
+        integer, parameter :: all_in(most_entries) = 1
 
         if (cursor == 0) call clear_sums(totals)
         do while (cursor < data%rows)
@@ -38,8 +38,8 @@ contains
             last = min(data%rows, cursor + slice_elements / (data%columns + 4) + 1)
             !$omp parallel num_threads(threads_for(last - cursor, data, threads)) &
             !$omp private(rows, start, row)
-            do start = cursor, last - 1, largest_chunk
-                associate (count => int(min(last - start, int(largest_chunk, int64))))
+            do start = cursor, last - 1, most_entries
+                associate (count => int(min(last - start, int(most_entries, int64))))
                     do row = 1, count
                         rows(row) = start + row
                     end do
@@ -59,7 +59,7 @@ contains
         real(dp), intent(in) :: deadline
 
         integer(int64) :: rows(most_entries), last, moves, start
-        integer :: clusters(most_entries), count, entry
+        integer :: clusters(most_entries), count, entry, move
         integer, parameter :: out_then_in(most_entries) = &
             [(1 - 2 * mod(entry, 2), entry=1, most_entries)]
 
@@ -72,17 +72,20 @@ contains
                 last = last + fit%chunk
             end do
             !$omp parallel num_threads(threads_for(moves, data, fit%threads)) &
-            !$omp private(rows, clusters, start, count, entry)
+            !$omp private(rows, clusters, start, count, move)
+            count = 0
             do start = fit%cursor, last - 1, fit%chunk
-                count = fit%moves_in_chunk(start / fit%chunk + 1)
-                if (count == 0) cycle
-                do entry = 1, count
-                    rows(2 * entry - 1:2 * entry) = start + 1 + fit%mover(start + entry)
-                    clusters(2 * entry - 1) = fit%moved_from(start + entry)
-                    clusters(2 * entry) = fit%labels(rows(2 * entry))
+                do move = 1, fit%moves_in_chunk(start / fit%chunk + 1)
+                    count = count + 2
+                    rows(count - 1:count) = start + 1 + fit%mover(start + move)
+                    clusters(count - 1) = fit%moved_from(start + move)
+                    clusters(count) = fit%labels(rows(count))
+                    if (count < most_entries) cycle
+                    call add_my_rows(fit%totals, data, count, rows, clusters, out_then_in)
+                    count = 0
                 end do
-                call add_my_rows(fit%totals, data, 2 * count, rows, clusters, out_then_in)
             end do
+            call add_my_rows(fit%totals, data, count, rows, clusters, out_then_in)
             !$omp end parallel
             fit%moved = fit%moved + moves
             fit%cursor = last
@@ -144,31 +147,42 @@ contains
     end function has_empty_cluster
 
     !> Puts a centre on its cluster's mean or, for unit rows, on the mean's direction.
-    subroutine center_on_mean(data, fit, cluster, reliable)
+    subroutine center_on_mean(data, fit, cluster, after_moves)
         type(dataset), intent(in) :: data
         type(clustering), intent(in) :: fit
         integer, intent(in) :: cluster
-        logical, intent(out), optional :: reliable  !< If not, the rows should be summed afresh
+        logical, intent(in) :: after_moves  !< Whether rows have been taken out of its sum
 
-        logical :: sum_is_reliable
+        logical :: reliable
 
-        associate (center => fit%centers(:, cluster))
-            call take_mean(fit%totals, cluster, center, fit%residues(:, cluster), &
-                fit%weights(cluster), sum_is_reliable)
+        associate (center => fit%centers(:, cluster), residue => fit%residues(:, cluster))
+            call take_mean(fit%totals, cluster, center, residue, fit%weights(cluster), reliable)
+            if (after_moves .and. .not. reliable) then
+                call sum_cluster_afresh(fit%totals, data, fit%labels, cluster)
+                call take_mean(fit%totals, cluster, center, residue, fit%weights(cluster), reliable)
+            end if
             if (data%spherical) call keep_direction(center, fit%motion%anchors(:, cluster))
             call measure_drift(fit%motion, cluster, center)
         end associate
         fit%members(cluster) = members_in(fit%totals, cluster)
-        if (present(reliable)) reliable = sum_is_reliable
     end subroutine center_on_mean
 
-    !> Puts a centre where AS 136 starts it.
-    subroutine center_on_plain_mean(fit, cluster)
+    !> Puts every centre on its mean: as AS 136 rounds it, unless the run follows exact sums.
+    subroutine center_every_cluster(data, fit)
+        type(dataset), intent(in) :: data
         type(clustering), intent(in) :: fit
-        integer, intent(in) :: cluster
 
-        call take_plain_mean(fit%totals, cluster, fit%centers(:, cluster), fit%weights(cluster))
-        call measure_drift(fit%motion, cluster, fit%centers(:, cluster))
-        fit%members(cluster) = members_in(fit%totals, cluster)
-    end subroutine center_on_plain_mean
+        integer :: cluster
+
+        do cluster = 1, fit%clusters
+            if (fit%follows_sums) then
+                call center_on_mean(data, fit, cluster, after_moves=.false.)
+            else
+                call take_plain_mean(fit%totals, cluster, fit%centers(:, cluster), &
+                    fit%weights(cluster))
+                call measure_drift(fit%motion, cluster, fit%centers(:, cluster))
+                fit%members(cluster) = members_in(fit%totals, cluster)
+            end if
+        end do
+    end subroutine center_every_cluster
 end module centering

@@ -92,7 +92,8 @@ contains
         count = 0
         do center = 1, view%centers
             if (bounds%slots > 0) then
-                if (rival_bound(bounds, found%row(member), center) > found%upper(member, wanted)) cycle
+                if (rival_bound(bounds, found%row(member), center) &
+                    > found%upper(member, wanted)) cycle
             end if
             count = count + 1
             found%candidates(count) = center

@@ -130,7 +130,7 @@ contains
         self%follows_sums = .false.
         call start_screen(self%view, centers, reach)
         call start_drift(self%motion, centers, self%view%scale)
-        call start_rivals(self%rivals, self%view)
+        call start_rivals(self%rivals, self%view, centers)
         call start_watch(self%watch)
         call enter_phase(self, assigning)
     end subroutine start_clustering

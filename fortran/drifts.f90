@@ -61,25 +61,25 @@ contains
         self%stray(center) = real(sqrt(square) * self%scale, sp) * (1 + slack)
     end subroutine measure_drift
 
-    !> Brings every anchor, and its point in the screen, to its centre.
+    !> Brings every anchor, and its point in the screen if given, to its centre.
     subroutine move_anchors(self, centers, view)
         type(drift), intent(inout) :: self
         real(dp), intent(in), contiguous :: centers(:, :)
-        type(screen), intent(in) :: view
+        type(screen), intent(in), optional :: view
 
         integer :: center
 
         do center = 1, size(centers, 2)
             if (self%stray(center) == 0) cycle
             call copy(centers(:, center), self%anchors(:, center))
-            call stage_center(view, center, centers(:, center))
+            if (present(view)) call stage_center(view, center, centers(:, center))
             self%travel(center) = advanced(self%travel(center), self%stray(center))
             self%stray(center) = 0
         end do
     contains
         subroutine copy(position, anchor)
-            real(dp), intent(in) :: position(view%columns)
-            real(dp), intent(out) :: anchor(view%columns)
+            real(dp), intent(in) :: position(size(centers, 1))
+            real(dp), intent(out) :: anchor(size(centers, 1))
 
             anchor = position
         end subroutine copy

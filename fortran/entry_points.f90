@@ -157,7 +157,8 @@ contains
     end subroutine seeding_bytes
 
     !> Rows, owners and seeds count from 1. Call again until `complete`.
-    subroutine seed_greedily(x, scales, rows, weights, costs, owners, draws, enough, seeds, buffer, &
+    subroutine seed_greedily(x, scales, rows, weights, costs, owners, draws, enough, seeds, &
+            buffer, &
             threads, chosen, complete, d, n, ns, judges, trials, k, bytes)
         !f2py threadsafe
         !f2py intent(in, out) chosen

@@ -1,7 +1,7 @@
 !> Orders the centres so that neighbours share a group, which lets one bound cover them all.
 !> The order changes speed only.
 module grouping
-    use kinds, only: dp
+    use kinds, only: dp, int64
     implicit none (type, external)
     private
     public :: order_by_proximity
@@ -16,13 +16,13 @@ contains
         real(dp), intent(out), contiguous :: heights(:)  !< Scratch, one for each centre
         real(dp), intent(out), contiguous :: axis(:)     !< Scratch, one for each column
 
-        integer, parameter :: rounds = 4
         integer :: left, round, place
 
         if (size(order) <= span) return
         left = span * ((size(order) + span - 1) / span / 2)
         axis = centers(:, order(1)) - centers(:, order(size(order)))
-        do round = 1, rounds
+        ! Fewer rounds for a great many values, since this cannot pause.
+        do round = 1, merge(4, 1, size(centers, kind=int64) < 2**21)
             do place = 1, size(order)
                 heights(place) = height_along(axis, centers(:, order(place)), centers(:, order(1)))
             end do
@@ -56,8 +56,8 @@ contains
         integer, intent(inout) :: order(:)
         integer, intent(in) :: count
 
-        real(dp) :: pivot
-        integer :: first, last, up, down
+        real(dp) :: pivot, height
+        integer :: first, last, up, down, center
 
         first = 1
         last = size(order)
@@ -73,8 +73,12 @@ contains
                     down = down - 1
                 end do
                 if (up > down) exit
-                heights([up, down]) = [heights(down), heights(up)]
-                order([up, down]) = [order(down), order(up)]
+                height = heights(up)
+                heights(up) = heights(down)
+                heights(down) = height
+                center = order(up)
+                order(up) = order(down)
+                order(down) = center
                 up = up + 1
                 down = down - 1
             end do

@@ -3,13 +3,13 @@
 !> It makes the paper's transfers in the paper's order; docs/algorithms.md maps the names. The
 !> modules beneath only prove, cheaply, that most rows' turns would change nothing.
 !>
-!> Rounding can make a tie look like a gain both ways, so that the published algorithm never ends.
-!> When the state repeats, the run goes on from exact sums, with real gains only. A run with
+!> Rounding in the paper's running means can make a swap look like a gain both ways, so that it
+!> never ends. When that shows, the run goes on from exact sums, with real gains only. A run with
 !> weights, or one that follows Lloyd, has no original to match and works so from the start.
 module hartigan_wong
     use arenas, only: arena, take
     use assignment, only: assign_rows
-    use centering, only: center_on_mean, center_on_plain_mean, has_empty_cluster, sum_rows
+    use centering, only: center_every_cluster, has_empty_cluster, sum_rows
     use clusterings, only: assigning, bad_cluster_count, between_iterations, clustering, &
         converged, empty_cluster, enter_phase, iteration_limit, lloyd_finished, &
         optimal_transfer, paused, quick_transfer, summing_rows
@@ -29,12 +29,17 @@ module hartigan_wong
     private
     public :: lay_out_transfers, kmns
 
+    !> Means can also wander without ever repeating. R gives up on a stage after these sweeps.
+    integer(int64), parameter :: most_running_sweeps = 50, most_running_iterations = 1000
+
     !> Time is counted in steps, one for each row of each pass.
     type, public :: transfer_stages
         integer(int64) :: steps          !< Before this pass, in both stages
         integer(int64) :: optimal_steps  !< Before this pass, in optimal transfer alone
         integer(int64) :: idle_since     !< Optimal step of the last transfer (for INDX)
         integer(int64) :: last_transfer  !< Step of the last quick transfer (for ICOUN)
+        integer(int64) :: sweeps         !< Completed in this quick-transfer stage
+        integer :: interrupted           !< The phase to resume after summing the rows afresh
         integer(int64), pointer, contiguous :: updated_at(:) => null()  !< Step (NCP)
         integer(int64), pointer, contiguous :: live_until(:) => null()  !< Optimal step (LIVE)
         integer, pointer, contiguous :: listed(:) => null()    !< Scratch: clusters to compare,
@@ -68,6 +73,8 @@ contains
         real(dp), intent(in) :: deadline
         integer :: ifault
 
+        integer(int64) :: row
+
         ifault = paused
         if (fit%clusters <= 1 .or. fit%clusters >= data%rows) ifault = bad_cluster_count
         do while (ifault == paused)
@@ -76,6 +83,7 @@ contains
             case (assigning)
                 if (.not. assign_rows(data, fit, 2, deadline)) return
                 fit%follows_sums = data%weighted
+                call start_transfers(data, fit, stages)
                 call enter_phase(fit, summing_rows)
             case (summing_rows)
                 if (.not. sum_rows(data, fit%labels, fit%totals, fit%cursor, fit%threads, &
@@ -83,16 +91,20 @@ contains
                 if (has_empty_cluster(fit)) then
                     ifault = empty_cluster
                 else
-                    call start_transfers(data, fit, stages)
+                    call center_every_cluster(data, fit)
+                    call enter_phase(fit, stages%interrupted)
                 end if
             case (lloyd_finished)
                 ! Any second choices will do, since the first pass tries every cluster.
-                fit%second = merge(2, 1, fit%labels == 1)
+                do row = 1, data%rows
+                    fit%second(row) = merge(2, 1, fit%labels(row) == 1)
+                end do
                 call start_transfers(data, fit, stages)
+                call enter_phase(fit, between_iterations)
             case (between_iterations)
                 if (fit%iteration >= limit) then
                     ifault = iteration_limit
-                else if (.not. escapes_cycle(fit, optimal_transfer, ifault)) then
+                else if (.not. escapes_cycle(fit, stages, ifault)) then
                     fit%iteration = fit%iteration + 1
                     fit%moved = 0
                     call enter_phase(fit, optimal_transfer)
@@ -105,42 +117,44 @@ contains
         end do
     end function kmns
 
-    !> Centres every cluster on its mean, and makes it live.
+    !> Makes every cluster live.
     subroutine start_transfers(data, fit, stages)
         type(dataset), intent(in) :: data
         type(clustering), intent(inout) :: fit
         type(transfer_stages), intent(inout) :: stages
 
-        integer :: cluster
-
-        do cluster = 1, fit%clusters
-            if (fit%follows_sums) then
-                call center_on_mean(data, fit, cluster)
-            else
-                call center_on_plain_mean(fit, cluster)
-            end if
-        end do
         stages%steps = 0
         stages%optimal_steps = 0
         stages%idle_since = 0
         stages%updated_at = 0
         stages%live_until = data%rows + 1
+        stages%interrupted = between_iterations
         fit%upper = far_away
         call start_windows(stages%ahead, data, fit)
         call start_watch(fit%watch)
-        call enter_phase(fit, between_iterations)
     end subroutine start_transfers
 
-    !> At the start of a pass: if the state has repeated, turns to exact sums and says so.
-    logical function escapes_cycle(fit, stage, ifault) result(repeated)
+    !> At the start of a pass: if rounding may be keeping the run going, interrupts it to turn to
+    !> exact sums, and says so.
+    logical function escapes_cycle(fit, stages, ifault) result(escapes)
         type(clustering), intent(inout) :: fit
-        integer, intent(in) :: stage
+        type(transfer_stages), intent(inout) :: stages
         integer, intent(inout) :: ifault
 
-        repeated = has_repeated(fit%watch, stage, fit%centers, fit%labels, fit%second)
-        if (.not. repeated) return
-        if (fit%follows_sums) ifault = converged  ! Gains too small even for exact sums
+        escapes = has_repeated(fit%watch, fit%phase, fit%centers, fit%labels, fit%second)
+        if (fit%follows_sums) then
+            if (escapes) ifault = converged  ! Gains too small even for exact sums
+            return
+        end if
+        if (fit%phase == quick_transfer) then
+            escapes = escapes .or. stages%sweeps >= most_running_sweeps
+        else
+            escapes = escapes .or. fit%iteration >= most_running_iterations
+        end if
+        if (.not. escapes) return
         fit%follows_sums = .true.
+        stages%interrupted = fit%phase
+        call start_watch(fit%watch)
         call enter_phase(fit, summing_rows)
     end function escapes_cycle
 
@@ -170,6 +184,7 @@ contains
             stages%steps = stages%steps + data%rows
             stages%optimal_steps = stages%optimal_steps + data%rows
             stages%last_transfer = stages%steps
+            stages%sweeps = 0
             call enter_phase(fit, quick_transfer)
         end if
     end subroutine optra
@@ -214,7 +229,7 @@ contains
         call drop_target(stages%targets, fit, stages%ahead, row, best)
         fit%second(row) = best
 
-        if (.not. least_cost < stages%squares(1) * leaving_factor(fit%weights(own), weight)) return
+        if (.not. least_cost < stages%squares(1) * leaving_factor(fit, own, weight)) return
         if (.not. is_real_gain(data, fit, row)) return
         call swap(data, fit, stages, row, live_until=stages%optimal_steps + row + data%rows)
         call note_departure(stages%targets, fit, stages%ahead, own)
@@ -267,7 +282,7 @@ contains
         integer(int64) :: row
 
         if (fit%cursor == 0) then
-            if (escapes_cycle(fit, quick_transfer, ifault)) return
+            if (escapes_cycle(fit, stages, ifault)) return
         end if
         call open_window(stages%ahead, data, fit, 2, stages%steps, data%rows - fit%cursor)
         call forecast_quick_transfers(data, fit, stages%ahead)
@@ -284,6 +299,7 @@ contains
             call enter_phase(fit, between_iterations)
         else if (fit%cursor == data%rows) then
             stages%steps = stages%steps + data%rows
+            stages%sweeps = stages%sweeps + 1
             call enter_phase(fit, quick_transfer)
         end if
     end subroutine qtran
@@ -323,7 +339,7 @@ contains
     contains
         !> The squared distance to the second choice at which a swap gains nothing.
         real(dp) function break_even()
-            break_even = squares(1) * leaving_factor(fit%weights(own), weight) &
+            break_even = squares(1) * leaving_factor(fit, own, weight) &
                 / joining_factor(fit%weights(second), weight)
         end function break_even
     end subroutine try_second_choice

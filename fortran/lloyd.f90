@@ -25,8 +25,6 @@ contains
         real(dp), intent(in) :: deadline
         integer :: ifault
 
-        logical :: reliable
-
         ifault = paused
         do while (ifault == paused)
             if (fit%phase == assigning) then
@@ -38,36 +36,28 @@ contains
             if (fit%phase == summing_moves) then
                 if (.not. sum_moves(data, fit, deadline)) return
             else
-                if (.not. sum_rows(data, fit%labels, fit%totals, fit%cursor, fit%threads, deadline)) return
-            end if
-            if (has_empty_cluster(fit)) then
-                ifault = empty_cluster
-                return
+                if (.not. sum_rows(data, fit%labels, fit%totals, fit%cursor, fit%threads, &
+                    deadline)) return
             end if
 
-            reliable = .true.
-            if (fit%moved > 0) call move_centers(data, fit, reliable)
-            if (fit%phase == summing_moves .and. .not. reliable) then
-                call enter_phase(fit, summing_rows)
+            if (has_empty_cluster(fit)) then
+                ifault = empty_cluster
             else
+                if (fit%moved > 0) call move_centers(data, fit)
                 ifault = end_iteration(fit, limit)
             end if
         end do
     end function iterate_lloyd
 
-    subroutine move_centers(data, fit, all_reliable)
+    subroutine move_centers(data, fit)
         type(dataset), intent(in) :: data
         type(clustering), intent(inout) :: fit
-        logical, intent(inout) :: all_reliable
 
         integer :: cluster
-        logical :: reliable
 
-        !$omp parallel do num_threads(fit%threads) if (size(fit%centers, kind=int64) >= 4096) &
-        !$omp private(reliable) reduction(.and.:all_reliable)
+        !$omp parallel do num_threads(fit%threads) if (size(fit%centers, kind=int64) >= 4096)
         do cluster = 1, fit%clusters
-            call center_on_mean(data, fit, cluster, reliable)
-            all_reliable = all_reliable .and. reliable
+            call center_on_mean(data, fit, cluster, after_moves=fit%phase == summing_moves)
         end do
         fit%follows_sums = .true.
         call advance_clocks(fit)

@@ -57,7 +57,7 @@ contains
                 call forecast_rows(data, fit, ahead, first, last, found, fit%labels(first:last), &
                     fit%second(first:last), fit%expiry(first:last), fit%upper(first:last), &
                     self%target(place:), self%others(place:), ahead%leads(place:), ahead%clock, &
-                    fit%motion%travel)
+                    fit%motion%travel, fit%rivals%motion%travel)
             end associate
         end do
         !$omp end do nowait
@@ -87,7 +87,7 @@ contains
 
     !> Keeps each row's second choice as its target where bounds allow, and searches the rest.
     subroutine forecast_rows(data, fit, ahead, first, last, found, labels, second, expiry, upper, &
-            target, others, leads, clock, travel)
+            target, others, leads, clock, travel, net_travel)
         type(dataset), intent(in) :: data
         type(clustering), intent(in) :: fit
         type(window), intent(in) :: ahead
@@ -97,7 +97,7 @@ contains
         real(sp), intent(inout) :: expiry(first:last), upper(first:last)
         integer, intent(out) :: target(first:last)
         real(sp), intent(out) :: others(first:last), leads(first:last)
-        real(sp), intent(in) :: clock(fit%clusters), travel(fit%clusters)
+        real(sp), intent(in) :: clock(fit%clusters), travel(fit%clusters), net_travel(fit%clusters)
 
         integer(int64) :: rows(longest_part), row
         integer(int32) :: flagged(longest_part)
@@ -109,11 +109,12 @@ contains
             shares(row - first + 1) = share_of(ahead, data, row)
         end do
         others = 0
-        if (fit%held == 2) call nearest_rivals(fit%rivals, int(last - first + 1), rows, others, shares)
+        if (fit%held == 2) call nearest_rivals(fit%rivals, int(last - first + 1), rows, others, &
+            shares)
         target = second
         do row = first, last
             leads(row) = min(expiry(row) - (clock(labels(row)) + clock(second(row))), &
-                others(row) * allowed_shrinkage - (upper(row) + travel(second(row))))
+                others(row) * allowed_shrinkage - (upper(row) + net_travel(second(row))))
             flagged(row - first + 1) = flag(leads(row) <= 0)
         end do
         call list_flagged(int(last - first + 1), flagged, doubtful, count)
@@ -128,8 +129,10 @@ contains
             end do
             call search(found, data, fit%view, fit%rivals, fit%held, 2, joining=.true.)
             call adopt_targets(fit%view%lightness, fit%view%place_of, ahead%lightness)
-            call release_centers(fit%rivals, found%count, found%row, found%held(:, 1), found%runner_up)
-            call release_centers(fit%rivals, found%count, found%row, found%held(:, 2), found%runner_up)
+            call release_centers(fit%rivals, found%count, found%row, found%held(:, 1), &
+                found%runner_up)
+            call release_centers(fit%rivals, found%count, found%row, found%held(:, 2), &
+                found%runner_up)
         end do
     contains
         !> Also leaves in found%held the centres that the row's bounds can leave out, or 0.
@@ -151,13 +154,14 @@ contains
                 own_root = sqrt(1 + found%weight(member) * frozen_lightness(place_of(own)))
                 target_root = sqrt(1 + found%weight(member) * frozen_lightness(place_of(best)))
 
-                lead = lead_over(merge(found%upper(member, 3 - rank) * own_root, far_away, own_is_ranked), &
+                lead = lead_over(merge(found%upper(member, 3 - rank) * own_root, far_away, &
+                    own_is_ranked), &
                     found%lower(member, rank) * target_root, &
                     found%weight(member) * (floor_lightness(own) + floor_lightness(best)))
                 target(row) = best
                 others(row) = found%lower(member, merge(3, 2, own_is_ranked))
                 expiry(row) = bank_lead(lead, travel(own), travel(best))
-                upper(row) = bank_upper(found%upper(member, rank) * target_root, travel(best))
+                upper(row) = bank_upper(found%upper(member, rank) * target_root, net_travel(best))
                 leads(row) = min(lead, others(row) * allowed_shrinkage &
                     - found%upper(member, rank) * target_root) * merge(1, 0, best == second(row))
                 found%held(member, :) = [own, best] * merge(1, 0, own_is_ranked)
@@ -204,7 +208,7 @@ contains
         real(dp) :: to_target, to_others
 
         associate (target => target_of(self, ahead, row))
-            to_target = fit%upper(row) + fit%motion%travel(target) + fit%motion%stray(target)
+            to_target = fit%upper(row) + fit%rivals%motion%travel(target) + fit%motion%stray(target)
             to_others = max(0.0_sp, &
                 self%others(row - ahead%first + 1) * self%shrinkage - ahead%longest_stray)
             target_stands = to_target**2 * fit%weights(target) + 1.0e-250_dp &
@@ -226,7 +230,7 @@ contains
         real(dp) :: limit
         integer :: done, length, listed, target
 
-        limit = cost * fit%motion%scale * fit%motion%scale * (1 + slack) + 1.0e-30_dp
+        limit = cost * fit%motion%scale * fit%motion%scale * (1 + slack) + tiny(1.0_sp)
         target = target_of(self, ahead, row)
         count = 0
         do done = 0, fit%clusters - 1, stride
@@ -241,7 +245,8 @@ contains
         ahead%wasted = ahead%wasted + 2 * fit%clusters + count * size(fit%centers, 1, int64)
     contains
         subroutine sift(banked, travel, slot_of, stray, weights)
-            real(sp), intent(in) :: banked(fit%rivals%slots), travel(fit%rivals%slots), stray(length)
+            real(sp), intent(in) :: banked(fit%rivals%slots), travel(fit%rivals%slots), &
+                stray(length)
             integer, intent(in) :: slot_of(length)
             real(dp), intent(in) :: weights(length)
 

@@ -33,7 +33,8 @@ contains
         integer(int64), parameter :: most_terms = 2_int64**27
         integer(int64) :: fitting
 
-        fitting = min(most_terms / (int(columns, int64) * (centers + 16)), int(largest_chunk, int64))
+        fitting = min(most_terms / (int(columns, int64) * (centers + 16)), &
+            int(largest_chunk, int64))
         if (threads > 1) fitting = min(fitting, max(rows / (4 * threads), 64_int64))
         chunk = 32 * int(max(1_int64, fitting / 32))
     end function chunk_size

@@ -151,7 +151,8 @@ contains
         cutoff = at_most(view, square_in(view, keys(:, size(nearest, 1))), blur)
         count = depth
         do rank = size(nearest, 1) + 1, depth
-            count = count - merge(1, 0, at_least(view, square_in(view, keys(:, rank)), blur) > cutoff)
+            count = count - merge(1, 0, &
+                at_least(view, square_in(view, keys(:, rank)), blur) > cutoff)
         end do
         do lane = 1, size(nearest, 2)
             if (count(lane) < depth) then

@@ -29,7 +29,8 @@ contains
         do first = ahead%first, ahead%last, ahead%part
             last = min(first + ahead%part - 1, ahead%last)
             call renew_leads(data, fit, ahead, first, last, fit%labels(first:last), &
-                fit%second(first:last), fit%expiry(first:last), ahead%leads(first - ahead%first + 1:), &
+                fit%second(first:last), fit%expiry(first:last), &
+                ahead%leads(first - ahead%first + 1:), &
                 ahead%clock, fit%motion%travel, ahead%lightness, room%points)
         end do
         !$omp end do nowait
@@ -74,9 +75,11 @@ contains
         stride = max(1, min(size(points, 2), 4096 / data%columns))  ! Rows that fit the first cache
         do entry = 1, count, stride
             associate (length => min(stride, count - entry + 1))
-                call stage_rows(fit%scratch%sketches, data, fit%view, length, expired(entry:), points, &
+                call stage_rows(fit%scratch%sketches, data, fit%view, length, expired(entry:), &
+                    points, &
                     blur(entry:))
-                call square_pairs(data%columns, length, points, fit%view%points, own_place(entry:), &
+                call square_pairs(data%columns, length, points, fit%view%points, &
+                    own_place(entry:), &
                     other_place(entry:), to_own(entry:), to_other(entry:))
             end associate
         end do
@@ -84,7 +87,8 @@ contains
             at_least(fit%view, to_other(:count), blur(:count)), shares(:count))
         do entry = 1, count
             leads(expired(entry)) = renewed(entry)
-            expiry(expired(entry)) = bank_lead(renewed(entry), travel(own(entry)), travel(other(entry)))
+            expiry(expired(entry)) = bank_lead(renewed(entry), travel(own(entry)), &
+                travel(other(entry)))
         end do
     end subroutine renew_leads
 end module quick_forecasts

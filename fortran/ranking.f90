@@ -82,7 +82,8 @@ contains
                     squares(lane) = squares(lane) + (panel(lane, column) - points(column, point))**2
                 end do
             end do
-            if (present(weights)) call apply_joining_factors(1, squares, weights, lightness(point:point))
+            if (present(weights)) &
+                call apply_joining_factors(1, squares, weights, lightness(point:point))
             !$omp simd private(key)
             do lane = 1, lanes
                 key = key_of(squares(lane), first_place + point - 1, place_mask)

@@ -4,9 +4,10 @@
 !> et al. 2015) or, when rows are so long that it costs little, a single centre (Elkan 2003).
 module rivals
     use arenas, only: arena, take
-    use drifts, only: advanced, bank_lower, drift, far_away
+    use drifts, only: advanced, bank_lower, drift, far_away, lay_out_drift, measure_drift, &
+        move_anchors, start_drift
     use flags, only: flag, word
-    use kinds, only: int32, int64, lanes, sp
+    use kinds, only: dp, int32, int64, lanes, sp
     use screens, only: screen, stage_lane
     implicit none (type, external)
     private
@@ -21,7 +22,10 @@ module rivals
         !> By slot: half the greatest lightness (see type screen) of its clusters.
         real(sp), pointer, contiguous :: discount(:) => null()
         integer, pointer, contiguous :: slot_of(:) => null()
-        real(sp), pointer, contiguous :: followed(:) => null()  !< Each centre's travel, as last seen
+        !> The centres' drift from one look to the next. Across a whole quick-transfer stage, that
+        !> is far less than the path of their anchors.
+        type(drift) :: motion
+        real(sp), pointer, contiguous :: followed(:) => null()  !< That path, at the last look
         real(sp), pointer, contiguous :: steps(:) => null()     !< Scratch, by slot
     end type rival_bounds
 
@@ -44,18 +48,21 @@ contains
         call take(memory, self%discount, [integer(int64) :: self%slots])
         call take(memory, self%steps, [integer(int64) :: self%slots])
         call take(memory, self%slot_of, [integer(int64) :: view%centers])
+        call lay_out_drift(self%motion, memory, view%columns, view%centers)
         call take(memory, self%followed, [integer(int64) :: view%centers])
     end subroutine lay_out_rivals
 
     !> Leaves the bounds themselves to the first search of each row.
-    subroutine start_rivals(self, view)
+    subroutine start_rivals(self, view, centers)
         type(rival_bounds), intent(inout) :: self
         type(screen), intent(in) :: view
+        real(dp), intent(in), contiguous :: centers(:, :)
 
         self%slot_of = (view%place_of - 1) / (view%span / self%slots_per_group) + 1
         self%travel = 0
         self%discount = 0
         self%followed = 0
+        call start_drift(self%motion, centers, view%scale)
     end subroutine start_rivals
 
     !> Brings the screen's panels and the slots' travel up to date with the anchors.
@@ -69,13 +76,15 @@ contains
         self%steps = 0
         do center = 1, view%centers
             if (motion%travel(center) == self%followed(center)) cycle
+            call measure_drift(self%motion, center, motion%anchors(:, center))
             associate (step => self%steps(self%slot_of(center)))
-                step = max(step, motion%travel(center) - self%followed(center))
+                step = max(step, self%motion%stray(center))
             end associate
             self%followed(center) = motion%travel(center)
             call stage_lane(view, center)
         end do
         self%travel = advanced(self%travel, self%steps)
+        call move_anchors(self%motion, motion%anchors)
     end subroutine follow_centers
 
     !> A slot's bound. Given a row's weight, as a share of the heaviest, it bounds the square root
@@ -95,7 +104,8 @@ contains
         real(sp), intent(out) :: distances(count)
         real(sp), intent(in) :: weights(count)
 
-        call find_least(self%slots, size(self%lower, 2, int64), self%lower, self%travel, self%discount)
+        call find_least(self%slots, size(self%lower, 2, int64), self%lower, self%travel, &
+            self%discount)
     contains
         subroutine find_least(slots, length, lower, travel, discount)
             integer, intent(in) :: slots
@@ -149,7 +159,8 @@ contains
                 least = far_away
                 !GCC$ unroll 1
                 do slot = 1, 8 * (min(word, slots - skipped) / 8)
-                    distance = discounted(lower(skipped + slot, rows(entry)), travel(skipped + slot), &
+                    distance = discounted(lower(skipped + slot, rows(entry)), &
+                        travel(skipped + slot), &
                         discount(skipped + slot), weights(entry))
                     bits = ior(bits, iand(bit(slot), flag(distance <= radii(entry))))
                     least = min(least, distance + merge(far_away, 0.0_sp, distance <= radii(entry)))

@@ -17,8 +17,8 @@ module screens
     !> Squares are capped here, so that padding, overflow and NaN all read as equally far.
     real(sp), parameter :: largest_square = 2.0_sp**120
     real(sp), parameter :: unit_roundoff = epsilon(1.0_sp) / 2
-    !> Covers underflow. The data's reach is scaled to about 2**20.
-    real(sp), parameter :: smallest_blur = 2.0_sp**(-30)
+    !> Covers underflow. The data's reach is scaled to about 2**36.
+    real(sp), parameter :: smallest_blur = 2.0_sp**(-60)
 
     type, public :: screen
         integer :: columns, centers
@@ -97,7 +97,7 @@ contains
         do center = 1, self%centers
             widest = max(widest, widest_gap(centers(:, center), self%offset))
         end do
-        self%scale = scale(1.0_dp, 20 - max(exponent(widest), -480))
+        self%scale = scale(1.0_dp, 36 - max(exponent(widest), -480))
         self%offset = self%offset * self%scale
 
         place_bits = bit_size(place_bits) - leadz(self%places - 1)
@@ -149,7 +149,8 @@ contains
 
         if (self%rows_in_lanes) return
         associate (place => self%place_of(center) - 1)
-            call copy(self%points(:, place + 1), self%panels(:, place / lanes + 1), mod(place, lanes))
+            call copy(self%points(:, place + 1), self%panels(:, place / lanes + 1), &
+                mod(place, lanes))
         end associate
     contains
         subroutine copy(point, panel, lane)
@@ -220,7 +221,8 @@ contains
         do column = 0, columns - 1
             !$omp simd
             do lane = 1, lanes
-                panel(lane, column) = real(x(starts(lane) + column) * gains(lane) - offset(column), sp)
+                panel(lane, column) = real(x(starts(lane) + column) * gains(lane) &
+                    - offset(column), sp)
                 square(lane) = square(lane) + panel(lane, column)**2
             end do
         end do
@@ -242,7 +244,8 @@ contains
         integer(int32), intent(in) :: key
         real(sp) :: square
 
-        square = transfer(iand(min(key, transfer(largest_square, key)), not(self%place_mask)), square)
+        square = transfer(iand(min(key, transfer(largest_square, key)), not(self%place_mask)), &
+            square)
     end function square_in
 
     pure subroutine centers_in(self, count, keys, centers)

@@ -86,7 +86,7 @@ contains
     end subroutine open_batch
 
     !> Finds each row's `wanted` best centres, and renews its bounds on the groups that it screens.
-    !> Those bounds then cover every centre; the caller releases the ones that the row comes to hold.
+    !> Those bounds then cover every centre; the caller releases those that the row holds.
     subroutine search(self, data, view, bounds, held, wanted, joining)
         type(batch), intent(inout) :: self
         type(dataset), intent(in) :: data
@@ -197,7 +197,8 @@ contains
             any_within = 0
             do member = 1, self%count
                 within(member) = iand(within(member), &
-                    not(ior(bits_of(self%held_group(member, 1)), bits_of(self%held_group(member, 2)))))
+                    not(ior(bits_of(self%held_group(member, 1)), &
+                    bits_of(self%held_group(member, 2)))))
                 any_within = ior(any_within, within(member))
             end do
             do first_slot = skipped + 1, skipped + word, bounds%slots_per_group
@@ -275,10 +276,13 @@ contains
             associate (places => last_place - first_place + 1)
                 if (self%joining) then
                     weights = self%weight(queue(first:last))
-                    call rank_each_lane(view%columns, self%points, places, view%points(:, first_place:), &
-                        first_place - 1, view%place_mask, in_lanes, weights, view%lightness(first_place:))
+                    call rank_each_lane(view%columns, self%points, places, &
+                        view%points(:, first_place:), &
+                        first_place - 1, view%place_mask, in_lanes, weights, &
+                        view%lightness(first_place:))
                 else
-                    call rank_each_lane(view%columns, self%points, places, view%points(:, first_place:), &
+                    call rank_each_lane(view%columns, self%points, places, &
+                        view%points(:, first_place:), &
                         first_place - 1, view%place_mask, in_lanes)
                 end if
             end associate

@@ -81,7 +81,8 @@ contains
                 if (trial <= size(draws, 1)) then
                     candidates(trial) = self%rows(judge_at(self, total * draws(trial, chosen + 1)))
                 end if
-                self%panel(trial, :) = data%x(:, candidates(trial)) * scale_of(data, candidates(trial))
+                self%panel(trial, :) = data%x(:, candidates(trial)) &
+                    * scale_of(data, candidates(trial))
             end do
 
             !$omp parallel num_threads(threads) private(gains)

@@ -93,7 +93,8 @@ contains
                 else
                     call stage_row(view, data, rows(entry), points(:, entry), blur(entry))
                     if (units(rows(entry)) == not_made) then
-                        call sketch(columns, points(:, entry), digits(:, rows(entry)), units(rows(entry)))
+                        call sketch(columns, points(:, entry), digits(:, rows(entry)), &
+                            units(rows(entry)))
                     end if
                 end if
             end do
@@ -106,7 +107,7 @@ contains
         integer(int16), intent(out) :: digits(columns)
         real(sp), intent(out) :: unit
 
-        real(sp), parameter :: largest_digit = 32000, smallest_point = 2.0_sp**(-8)
+        real(sp), parameter :: largest_digit = 32000, smallest_point = 2.0_sp**(-38)
         real(sp) :: widest, gain
         integer :: column
 

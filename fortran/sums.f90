@@ -9,7 +9,7 @@ module sums
     implicit none (type, external)
     private
     public :: lay_out_sums, clear_sums, add_rows, take_mean, take_plain_mean, members_in
-    public :: has_been_exact, keep_direction
+    public :: has_been_exact, keep_direction, sum_cluster_afresh, weight_without
 
     integer, parameter :: high = 1, low = 2
 
@@ -46,6 +46,30 @@ contains
 
         members = int(self%totals(self%columns + 2, high, cluster), int64)
     end function members_in
+
+    pure function weight_without(self, cluster, row_weight) result(weight)
+        type(cluster_sums), intent(in) :: self
+        integer, intent(in) :: cluster
+        real(dp), intent(in) :: row_weight
+        real(dp) :: weight
+
+        weight = (self%totals(self%columns + 1, high, cluster) - row_weight) &
+            + self%totals(self%columns + 1, low, cluster)
+    end function weight_without
+
+    !> For a sum that rows far larger or heavier than the rest have passed through.
+    subroutine sum_cluster_afresh(self, data, labels, cluster)
+        type(cluster_sums), intent(in) :: self
+        type(dataset), intent(in) :: data
+        integer, intent(in) :: labels(data%rows), cluster
+
+        integer(int64) :: row
+
+        self%totals(:, :, cluster) = 0
+        do row = 1, data%rows
+            if (labels(row) == cluster) call add_rows(self, data, 1, [row], [cluster], [1])
+        end do
+    end subroutine sum_cluster_afresh
 
     !> Whether no sum has needed its low part, so that rows that left have left no trace.
     pure logical function has_been_exact(self)
@@ -145,7 +169,8 @@ contains
             .and. abs(total(columns + 1, low)) <= 1.0e-4_dp * weight
     end subroutine divide
 
-    !> Scales the mean of unit rows to unit length.
+    !> Scales the mean of unit rows to unit length, unless it has that within rounding: the mean of
+    !> equal rows must stay on them.
     pure subroutine keep_direction(mean, fallback)
         real(dp), intent(inout), contiguous :: mean(:)
         real(dp), intent(in) :: fallback(:)  !< For rows that cancel, when any direction will do
@@ -155,7 +180,7 @@ contains
         length = sqrt(sum(mean**2))
         if (length < 1.0e-100_dp) then
             mean = fallback
-        else if (abs(length - 1) > 1.0e-13_dp) then  ! Leave the mean of equal rows on them
+        else if (abs(length - 1) > (size(mean) + 4) * epsilon(length)) then
             mean = mean / length
         end if
     end subroutine keep_direction

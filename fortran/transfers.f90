@@ -8,7 +8,7 @@ module transfers
     use datasets, only: dataset, weight_of
     use drifts, only: measure_drift
     use kinds, only: dp, int64, wp
-    use sums, only: add_rows
+    use sums, only: add_rows, weight_without
     implicit none (type, external)
     private
     public :: joining_factor, leaving_factor, can_leave, is_real_gain, transfer_row
@@ -25,12 +25,25 @@ contains
     end function joining_factor
 
     !> Fall in the sum of squares when a row leaves its cluster, likewise (AN1).
-    elemental function leaving_factor(cluster_weight, row_weight) result(factor)
-        real(dp), intent(in) :: cluster_weight, row_weight
+    pure function leaving_factor(fit, cluster, row_weight) result(factor)
+        type(clustering), intent(in) :: fit
+        integer, intent(in) :: cluster
+        real(dp), intent(in) :: row_weight
         real(dp) :: factor
 
-        factor = cluster_weight / (cluster_weight - row_weight)
+        factor = fit%weights(cluster) / weight_left(fit, cluster, row_weight)
     end function leaving_factor
+
+    !> A cluster's weight without one of its rows, which may be nearly all of it.
+    pure function weight_left(fit, cluster, row_weight) result(weight)
+        type(clustering), intent(in) :: fit
+        integer, intent(in) :: cluster
+        real(dp), intent(in) :: row_weight
+        real(dp) :: weight
+
+        weight = fit%weights(cluster) - row_weight
+        if (fit%follows_sums) weight = weight_without(fit%totals, cluster, row_weight)
+    end function weight_left
 
     !> A row stays if it has no weight, or all of its cluster's.
     pure logical function can_leave(fit, cluster, row_weight)
@@ -39,7 +52,7 @@ contains
         real(dp), intent(in) :: row_weight
 
         can_leave = fit%members(cluster) > 1 .and. row_weight > 0 &
-            .and. row_weight < fit%weights(cluster)
+            .and. weight_left(fit, cluster, row_weight) > 0
     end function can_leave
 
     !> Whether a swap that looks better is so for the unrounded means too, and by more than
@@ -64,7 +77,7 @@ contains
             fit%residues(:, to))
         weight = weight_of(data, row)
         is_real_gain = to_other * joining_factor(fit%weights(to), weight) &
-            < to_own * leaving_factor(fit%weights(from), weight) * (1 - least_gain)
+            < to_own * leaving_factor(fit, from, weight) * (1 - least_gain)
     end function is_real_gain
 
     pure function unrounded_square(columns, row, center, residue) result(square)
@@ -96,7 +109,7 @@ contains
 
             if (fit%follows_sums) then
                 call add_rows(fit%totals, data, 1, [row], [cluster], [direction])
-                call center_on_mean(data, fit, cluster)
+                call center_on_mean(data, fit, cluster, after_moves=.true.)
             else
                 call update_running_mean(data%columns, fit%centers(:, cluster), &
                     fit%weights(cluster), data%x(:, row), real(direction, dp))

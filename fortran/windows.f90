@@ -94,7 +94,8 @@ contains
         length = int(min(int(self%lengths(stage), int64), most_rows))
         self%first = fit%cursor + 1
         self%last = fit%cursor + length
-        self%part = (length - 1) / (fit%threads * ((length - 1) / (fit%threads * longest_part) + 1)) + 1
+        self%part = (length - 1) &
+            / (fit%threads * ((length - 1) / (fit%threads * longest_part) + 1)) + 1
         self%leads(length + 1:length + word) = far_away
         self%likely_used_up = self%longest_stray
         self%longest_stray = 0
@@ -119,11 +120,14 @@ contains
                     ! Two passes, since the last one of a stage stops short.
                     void_until(cluster) = steps + fit%cursor + 2 * data%rows
                 end if
-                if (weights(cluster) < floors(cluster) .or. weights(cluster) > 1.25_dp * floors(cluster)) then
+                if (weights(cluster) < floors(cluster) .or. weights(cluster) > 1.25_dp &
+                        * floors(cluster)) then
                     floors(cluster) = 0.9_dp * weights(cluster)
-                    lightness(cluster) = real(min(self%heaviest / floors(cluster), greatest_lightness), sp)
+                    lightness(cluster) = real(min(self%heaviest / floors(cluster), &
+                        greatest_lightness), sp)
                 end if
-                clock(cluster) = merge(far_away, travel(cluster), steps + fit%cursor < void_until(cluster))
+                clock(cluster) = merge(far_away, travel(cluster), &
+                    steps + fit%cursor < void_until(cluster))
             end do
         end subroutine set_floors
     end subroutine open_window
@@ -180,7 +184,8 @@ contains
         real(sp) :: share
 
         share = 1
-        if (data%weighted) share = real(max(weight_of(data, row) / self%heaviest, 1 / greatest_lightness), sp)
+        if (data%weighted) share = real(max(weight_of(data, row) / self%heaviest, &
+            1 / greatest_lightness), sp)
     end function share_of
 
     !> A row's lead over its second choice, from bounds on its distances to both centres.

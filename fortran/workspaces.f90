@@ -26,7 +26,8 @@ contains
         type(run_state), pointer :: record
 
         record => record_in(memory)
-        call lay_out_clustering(run%fit, memory, rows, columns, clusters, spare_bytes, may_copy, threads)
+        call lay_out_clustering(run%fit, memory, rows, columns, clusters, spare_bytes, may_copy, &
+            threads)
         call lay_out_transfers(run%stages, memory, rows, clusters)
     end subroutine lay_out_run
 

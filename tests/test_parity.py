@@ -7,7 +7,15 @@ import pytest
 from checks import assert_consistent, bits
 from numpy.testing import assert_allclose, assert_array_equal
 from original import needs_original, run_original
-from workloads import WORKLOADS, distinct_rows, every_workload, fitted, load, tie_heavy_inputs
+from workloads import (
+    WORKLOADS,
+    distinct_rows,
+    every_workload,
+    fitted,
+    load,
+    noise,
+    tie_heavy_inputs,
+)
 
 import kmns
 
@@ -129,3 +137,10 @@ def test_float32_ties_fall_as_in_the_port():
     for X, start in tie_heavy_inputs(500, seed=40):
         X, start = X.astype(np.float32), start.astype(np.float32)
         assert outcome(kmns.as136, X, start) == outcome(kmns.reference.as136, X, start), (X, start)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_port_agrees_where_running_means_wander_without_repeating(seed):
+    X = 1e9 + noise(300, 2, seed) * 6 * np.spacing(1e9)
+    start = distinct_rows(X, 4)
+    assert outcome(kmns.as136, X, start) == outcome(kmns.reference.as136, X, start)

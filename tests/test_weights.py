@@ -112,3 +112,9 @@ def test_centre_with_only_zero_weight_rows_counts_as_idle(algorithm):
 def test_light_clusters_have_no_negative_variance():
     result = kmns.kmeans([0, 1, 10, 11], init=[0, 10], weights=[0.1, 0.1, 0.5, 0.5])
     assert np.all(np.isfinite(result.variances) & (result.variances >= 0))
+
+
+def test_row_with_nearly_all_of_its_clusters_weight_can_leave():
+    X, weights = [0, 1e20, -1, -2], [1, 1e-17, 1, 1]
+    result = kmns.kmeans(X, init=[0, -1.5], weights=weights, algorithm="hartigan-wong")
+    assert result.labels.tolist() == result.predict(X).tolist() == [1, 0, 1, 1]

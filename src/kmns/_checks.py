@@ -5,15 +5,15 @@ chunks can be searched where it lies and still get the same errors.
 """
 
 import math
-import numbers
 import operator
+import sys
 from collections.abc import Collection
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from kmns._arrays import as_matrix, describe_cell, row_blocks
-from kmns._errors import InputError, InputTypeError
+from kmns._errors import ClusterCountError, InputError, InputTypeError
 from kmns._types import Floats, Matrix, Names, Seed, Table
 
 NO_LIMIT = 2**62
@@ -28,11 +28,21 @@ Choice = TypeVar("Choice", bound=str)
 
 def check_integer(value: Any, argument: str, least: int | None = 1) -> int:
     """Return a whole number, no smaller than `least`."""
-    if isinstance(value, bool | np.bool_) or not isinstance(value, numbers.Integral):
+    if isinstance(value, bool | np.bool_) or not isinstance(value, int | np.integer):
         raise InputTypeError(f"{argument} is {value!r:.60}. Pass a whole number.")
     if least is not None and value < least:
         raise InputError(f"{argument} is {value}. It must be at least {least}.")
     return operator.index(value)
+
+
+def check_k(k: object, rows: int, argument: str = "k") -> int:
+    """Return a number of clusters that so many rows can fill."""
+    checked = check_integer(k, argument, least=None)
+    if not 1 <= checked <= rows:
+        raise ClusterCountError(
+            f"{argument} is {checked}, but X has {rows} rows. Choose from 1 to {rows} clusters."
+        )
+    return checked
 
 
 def check_max_iter(max_iter: int | None) -> int:
@@ -42,10 +52,10 @@ def check_max_iter(max_iter: int | None) -> int:
 
 def check_tol(tol: Any) -> float:
     """Return a finite, non-negative fraction."""
-    if not isinstance(tol, numbers.Real):
+    if not isinstance(tol, float | int | np.floating | np.integer):
         raise InputTypeError(f"tol is {tol!r:.60}. Pass a number, such as 1e-4.")
-    if not 0 <= float(tol) < math.inf:
-        raise InputError(f"tol is {tol}. It must be finite and at least 0.")
+    if not 0 <= tol <= sys.float_info.max:
+        raise InputError(f"tol is {tol!s:.60}. It must be finite and at least 0.")
     return float(tol)
 
 

@@ -11,8 +11,8 @@ from kmns._rows import Rows
 from kmns._types import Floats
 
 _SAMPLE_ROWS = 1024
-# Differences below this share of the widest spread are arithmetic's, not the data's.
-_NEGLIGIBLE = 1e-5
+# Directions weaker than this share of the strongest are float32's rounding, not the data's.
+_NEGLIGIBLE = 1e-4
 # Fewer rows can lie close together by chance, so their own variance is not believed.
 _ROWS_FOR_A_VARIANCE = 5
 # Reassigning a row changes its deviance by about this much, either way.
@@ -26,29 +26,31 @@ class Criterion(NamedTuple):
     dimensions: int
     #: The variance, summed over columns, that rounding the data to its step has hidden.
     rounding: float
-    total_weight: float
+    #: The rows that the weights stand for, and how many of them a unit of weight is. Weights
+    #: that average less than 1 are not counts, and are read as if they averaged 1.
+    population: float
+    unit: float
 
     @classmethod
     def of(cls, rows: Rows) -> "Criterion":
         """Measure a sample of the rows."""
         usable = np.flatnonzero(rows.weights) if rows.weights.size else range(len(rows.values))
-        # Multiples of the golden ratio spread evenly, yet follow no period in the rows' order.
-        places = np.arange(min(len(usable), _SAMPLE_ROWS))
-        if len(usable) > _SAMPLE_ROWS:
-            places = (places * 0.6180339887498949 % 1 * len(usable)).astype(int)
+        # Always the same shuffle: the criterion belongs to the data, not to a run's seed.
+        places = np.random.default_rng(0).choice(len(usable), min(len(usable), _SAMPLE_ROWS), False)
         sample = rows.points([usable[place] for place in places.tolist()])
-        sample -= sample[0]
-        total_weight = rows.weights.sum() if rows.weights.size else len(usable)
-        return cls(_rank(sample), _rounding_variance(sample), float(total_weight))
+        total_weight = float(rows.weights.sum()) if rows.weights.size else len(usable)
+        population = max(total_weight, len(usable))
+        rank = _rank(sample, len(usable))
+        return cls(rank, _rounding_variance(sample), population, population / total_weight)
 
     def score(self, fit: Result, variance: Variance) -> float:
         """Return the BIC; lower is better."""
         if variance == "auto":
             return min(self.score(fit, "shared"), self.score(fit, "per-cluster"))
-        weights, inertias = fit.cluster_weights, fit.cluster_inertia
+        weights, inertias = fit.cluster_weights * self.unit, fit.cluster_inertia * self.unit
         if variance == "per-cluster":
             few = np.maximum(fit.sizes, weights) < _ROWS_FOR_A_VARIANCE
-            inertias = np.where(few, weights * (fit.inertia / weights.sum()), inertias)
+            inertias = np.where(few, weights * (inertias.sum() / self.population), inertias)
         return bic(weights, inertias + weights * self.rounding, self.dimensions, variance)
 
     def choose(self, scores: dict[int, float]) -> int:
@@ -60,26 +62,28 @@ class Criterion(NamedTuple):
         """
 
         def is_beaten(k: int, larger: int) -> bool:
-            error = _NOISE_PER_ROW * math.sqrt(self.total_weight * math.log(larger / k))
+            error = _NOISE_PER_ROW * math.sqrt(self.population * math.log(larger / k))
             return scores[k] > scores[larger] + error * math.log(larger / 2)
 
         ks = sorted(scores)
         return next(k for k in ks if not any(is_beaten(k, other) for other in ks if other > k))
 
 
-def _rank(sample: Floats) -> int:
-    varying = sample[:, sample.any(axis=0)]
-    if varying.shape[1] <= 1 or varying.shape[1] >= len(sample) == _SAMPLE_ROWS:
-        return max(1, varying.shape[1])  # Nothing to find, or more than the sample can show
-    centered = (varying - varying.mean(axis=0)) / np.abs(varying).max()
-    gram = centered.T @ centered if len(centered) > varying.shape[1] else centered @ centered.T
-    variances = np.linalg.eigvalsh(gram)
-    return int(np.count_nonzero(variances > _NEGLIGIBLE**2 * variances[-1]))
+def _rank(sample: Floats, rows: int) -> int:
+    """Count the directions between rows. Unlike their lengths, no distant group can swamp them."""
+    steps = np.diff(sample, axis=0)
+    steps = steps[steps.any(axis=1)][:, steps.any(axis=0)]
+    if steps.shape[1] <= 1 or steps.shape[1] >= _SAMPLE_ROWS:
+        return max(1, min(steps.shape[1], rows - 1))  # More than a sample can show, or quickly
+    steps /= np.abs(steps).max(axis=1, keepdims=True)
+    strengths = np.linalg.eigvalsh(steps.T @ steps)
+    return int(np.count_nonzero(strengths > _NEGLIGIBLE**2 * strengths[-1]))
 
 
 def _rounding_variance(sample: Floats) -> float:
-    """Take each column's least gap as its step. In unrounded data it is too small to matter."""
+    """Take a column's least gap as its step if it recurs; one gap may just part two clusters."""
     gaps = np.diff(np.sort(sample, axis=0), axis=0)
-    real = gaps > _NEGLIGIBLE**2 * gaps.sum(axis=0)
-    steps = gaps.min(axis=0, initial=np.inf, where=real)
-    return float(np.square(steps[np.isfinite(steps)]).sum() / 12)
+    gaps[gaps <= 16 * np.spacing(np.abs(sample).max(axis=0))] = np.inf
+    steps = gaps.min(axis=0, initial=np.inf)
+    recurs = np.isfinite(steps) & (np.count_nonzero(gaps <= 1.01 * steps, axis=0) > 1)
+    return float(np.square(steps[recurs]).sum() / 12)

@@ -154,7 +154,7 @@ class Cosine(Euclidean):
     def prepare_centers(self, centers: Floats, argument: str) -> Floats:
         scales = self.prepare(Rows(centers), argument).scales
         # Centres from a fit must keep their bits.
-        scales[np.abs(scales - 1) < 1e-12] = 1
+        scales[np.abs(scales - 1) < 4 * (centers.shape[1] + 4) * np.finfo(float).eps] = 1
         return centers * scales[:, np.newaxis]
 
     def costs(self, rows: Rows, centers: Floats, labels: Labels) -> Floats:

@@ -203,7 +203,7 @@ class Model:
 def _check_names(feature_names: Iterable[str] | None) -> Names:
     if feature_names is None:
         return None
-    if isinstance(feature_names, str) or not isinstance(feature_names, Iterable):
+    if isinstance(feature_names, str) or not np.iterable(feature_names):
         raise InputTypeError(f"feature_names is {feature_names!r:.60}. Pass a list of names.")
     names = tuple(map(str, feature_names))
     if len(set(names)) < len(names):

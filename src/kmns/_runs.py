@@ -129,10 +129,11 @@ class PlainRun:
 
         movers = (labels != self._labels) & self._counted
         self.moved = int(np.count_nonzero(movers))
-        changed = np.union1d(labels[movers], self._labels[movers])
+        changed = np.zeros(len(self._centers), bool)
+        changed[labels[movers]] = changed[self._labels[movers]] = True
         gained = self._costs is None or _weighted_sum(self._rows, self._costs - costs) > 0
         self._labels, self._costs = labels, costs
-        self._move_centers(changed[changed >= 0].tolist())
+        self._move_centers(np.flatnonzero(changed).tolist())
         if not self.moved:
             return "converged"
         return None if gained else self._end_without_gain()

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from kmns._checks import check_rng
+from kmns._checks import check_k, check_rng
 from kmns._criterion import Criterion
 from kmns._errors import InputError, InputTypeError
-from kmns._kmeans import check_k, kmeans
+from kmns._kmeans import kmeans
 from kmns._metrics import EUCLIDEAN, geometry_of
 from kmns._model import Model
 from kmns._rows import rows_to_fit

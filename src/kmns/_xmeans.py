@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import warnings
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -16,16 +15,16 @@ from typing import NamedTuple
 import numpy as np
 
 from kmns._bic import VARIANCES, Variance
-from kmns._checks import check_choice, check_rng
+from kmns._checks import check_choice, check_k, check_rng
 from kmns._criterion import Criterion
 from kmns._errors import ClusterCountError, KMaxWarning
-from kmns._kmeans import check_k, warn_of_shortfalls
 from kmns._metrics import EUCLIDEAN
 from kmns._progress import Progress, ProgressOption, reporting
 from kmns._result import Result
 from kmns._rows import Rows, rows_to_fit
 from kmns._runs import fit_from
 from kmns._seeding import greedy_seeds
+from kmns._shortfalls import warn_caller, warn_of_shortfalls
 from kmns._split_merge import merge, settle, split
 from kmns._stopping import Rules
 from kmns._types import Floats, Seed, Table
@@ -103,7 +102,7 @@ def xmeans(
     warn_of_shortfalls(result)
     if k_min < len(result.sizes) == k_max < len(rows.values):
         message = f"The best k is k_max = {k_max}, so a larger one may be better. Raise k_max."
-        warnings.warn(message, KMaxWarning, stacklevel=2)
+        warn_caller(message, KMaxWarning)
     return result
 
 
@@ -111,7 +110,7 @@ def _check_range_of_k(rows: Rows, k_min: int, k_max: int | None) -> tuple[int, i
     length = len(rows.values)
     k_min = check_k(k_min, length, "k_min")
     if k_max is None:
-        count = int(rows.weights.sum()) if rows.weights.size else length
+        count = max(int(rows.weights.sum()), int(np.count_nonzero(rows.weights))) or length
         return k_min, max(k_min, min(_DEFAULT_K_MAX, math.isqrt(count), length))
     if check_k(k_max, length, "k_max") < k_min:
         raise ClusterCountError(f"k_max is {k_max}, below k_min = {k_min}. Raise it.")
@@ -180,7 +179,7 @@ class _Search:
         iterations = _ITERATIONS_AFTER_MERGE if coarsely else _ITERATIONS_NEAR_BEST
         while (k := len(clusters.centers)) > last:
             count = min(k - last, 1 + k // 5) if coarsely else 1
-            variance = clusters.inertia / self._criterion.total_weight / self._criterion.dimensions
+            variance = clusters.inertia / clusters.weights.sum() / self._criterion.dimensions
             centers = merge(clusters.centers, clusters.weights, count, variance)
             yield (fit := self._try(centers, iterations))
             clusters = _Clusters.of(fit)

@@ -4,6 +4,8 @@ It follows J. A. Hartigan and M. A. Wong, *Applied Statistics* 28 (1979), 100-10
 given in capitals. Only the checks of the arguments and the result's type are shared with the rest.
 """
 
+import contextlib
+import itertools
 import math
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -20,6 +22,8 @@ __all__ = ["as136"]
 
 _Point: TypeAlias = list[float]
 _LEAST_GAIN = 1e-12
+_MOST_RUNNING_SWEEPS = 50  # Where R gives up
+_MOST_RUNNING_ITERATIONS = 1000
 
 
 def as136(X: Table, centers: Table, *, max_iter: int | None = None) -> Result:
@@ -64,8 +68,8 @@ def _exact_mean(points: Sequence[_Point]) -> tuple[_Point, _Point]:
     return mean, residue
 
 
-class _CycleError(Exception):
-    """Rounding has brought the run back to an earlier state."""
+class _GainsTooSmallError(Exception):
+    """Even exact means have brought the run back to an earlier state."""
 
 
 class _HartiganWong:
@@ -92,35 +96,28 @@ class _HartiganWong:
         #: By cluster; filled once a cycle has shown that the paper's running means will not do.
         self.residues: dict[int, _Point] = {}
         self.iteration = 0
-        self.start_transfers()
-
-    def start_transfers(self) -> None:
         self.step = 0  # One for each row of each pass
         self.optimal_step = 0  # Likewise, in optimal transfer alone
         self.idle_steps = 0  # INDX
-        self.updated_at = [0] * len(self.clusters)  # NCP
-        self.live_until = [len(self.points) + 1] * len(self.clusters)  # LIVE and ITRAN
+        self.updated_at = [0] * len(centers)  # NCP
+        self.live_until = [len(points) + 1] * len(centers)  # LIVE and ITRAN
         self.passes = 0
         self.checkpoint: object = None
 
     def kmns(self, limit: int) -> StopReason:
         """Alternate the two stages until no row moves."""
-        while self.iteration < limit:
-            try:
-                self.watch_for_cycle("optimal")
+        with contextlib.suppress(_GainsTooSmallError):
+            while True:
+                if self.iteration == limit:
+                    return "max_iter"
+                self.escape_cycle("optimal", overdue=self.iteration >= _MOST_RUNNING_ITERATIONS)
                 self.iteration += 1
                 if self.optra():
-                    return "converged"
+                    break
                 self.qtran()
                 if len(self.clusters) == 2:  # Every row's second choice was its only one
-                    return "converged"
-            except _CycleError:
-                if self.residues:
-                    return "converged"
-                for cluster in self.clusters:
-                    self.center_exactly(cluster)
-                self.start_transfers()
-        return "max_iter"
+                    break
+        return "converged"
 
     def optra(self) -> bool:
         """Move each row to its best cluster, and say whether a whole round of rows has stayed."""
@@ -149,8 +146,8 @@ class _HartiganWong:
         """Swap rows with their second choices until a whole round of them has stayed."""
         rows = len(self.points)
         last_transfer = self.step
-        while True:
-            self.watch_for_cycle("quick")
+        for sweeps in itertools.count():
+            self.escape_cycle("quick", overdue=sweeps >= _MOST_RUNNING_SWEEPS)
             for row, point in enumerate(self.points):
                 self.step += 1
                 own, second = self.labels[row], self.second[row]
@@ -196,14 +193,20 @@ class _HartiganWong:
 
     # The rest is not in the paper, whose loops never end if rounding makes a tie gain both ways.
 
-    def watch_for_cycle(self, stage: str) -> None:
-        """Compare the state at the start of each pass with that at pass 8, 16, 32, ..."""
-        state = (stage, list(self.centers), list(self.labels), list(self.second))
-        if state == self.checkpoint:
-            raise _CycleError
+    def escape_cycle(self, stage: str, overdue: bool) -> None:
+        """Turn to exact means if overdue, or if the state repeats that at pass 8, 16, 32, ..."""
+        if self.state(stage) == self.checkpoint or (overdue and not self.residues):
+            if self.residues:
+                raise _GainsTooSmallError
+            for cluster in self.clusters:
+                self.center_exactly(cluster)
+            self.passes, self.checkpoint = 0, None
         self.passes += 1
         if self.passes >= 8 and self.passes.bit_count() == 1:
-            self.checkpoint = state
+            self.checkpoint = self.state(stage)
+
+    def state(self, stage: str) -> object:
+        return stage, list(self.centers), list(self.labels), list(self.second)
 
     def center_exactly(self, cluster: int) -> None:
         members = [p for p, own in zip(self.points, self.labels, strict=True) if own == cluster]

@@ -13,15 +13,16 @@ import numpy as np
 from kmns import _errors
 from kmns._arrays import as_matrix
 from kmns._bic import Variance
-from kmns._checks import check_choice, check_integer, check_weights
+from kmns._checks import check_choice, check_integer, check_k, check_weights
 from kmns._errors import InputError, needs_extra
 from kmns._frames import is_frame
-from kmns._kmeans import check_k, kmeans
+from kmns._kmeans import kmeans
 from kmns._metrics import Metric
 from kmns._model import Model
 from kmns._progress import Progress, ProgressOption
 from kmns._result import Result
 from kmns._runs import Algorithm
+from kmns._shortfalls import CATEGORIES
 from kmns._types import Labels, Matrix, Seed, Table
 from kmns._xmeans import xmeans
 
@@ -87,12 +88,11 @@ class _Clusterer(
         self
         """
         X = self._validate(X, reset=True)
-        with warnings.catch_warnings():
-            # Given again below, in classes that scikit-learn's users already filter.
-            for category in _errors.ConvergenceWarning, _errors.FewDistinctRowsWarning:
-                warnings.filterwarnings("ignore", category=category, module=r"kmns\.sklearn")
+        usual = CATEGORIES.set((ConvergenceWarning, FewDistinctRowsWarning))
+        try:
             result = self._cluster(X, _as_weights(sample_weight, len(X)))
-        _warn_of_shortfalls(result)
+        finally:
+            CATEGORIES.reset(usual)
 
         self.result_ = result
         # Copies, because a result is read-only and scripts write to these.
@@ -408,16 +408,3 @@ def _print_progress(record: Progress) -> None:
         f"{record.stage} iteration {record.iteration}: {record.moved} rows moved, "
         f"inertia {record.inertia:.10g}"
     )
-
-
-def _warn_of_shortfalls(result: Result) -> None:
-    in_use, k = np.count_nonzero(result.cluster_weights), len(result.sizes)
-    if in_use < k:
-        message = f"X has only {in_use} distinct rows for {k} clusters. The spare ones are empty."
-        warnings.warn(message, FewDistinctRowsWarning, stacklevel=3)
-    elif result.stop_reason in ("max_iter", "stalled"):
-        remedy = "Raise or omit max_iter"
-        if result.stop_reason == "stalled":
-            remedy = "Check that the metric's center() minimises its costs()"
-        message = f"Not converged after {result.n_iter} iterations. {remedy}."
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)

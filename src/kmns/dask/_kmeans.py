@@ -9,14 +9,15 @@ from kmns._checks import (
     check_centers,
     check_choice,
     check_integer,
+    check_k,
     check_max_iter,
     check_rng,
     check_tol,
 )
 from kmns._errors import InputError
-from kmns._kmeans import check_k, warn_of_shortfalls
 from kmns._metrics import Geometry, geometry_of
 from kmns._progress import ProgressOption, reporting
+from kmns._shortfalls import warn_of_shortfalls
 from kmns._stopping import Rules, drive
 from kmns._types import Floats, Seed, Table
 from kmns.dask._chunks import Chunks
@@ -94,7 +95,7 @@ def kmeans(
         chunks, shape = chunks_to_fit(X, weights, geometry)
         run = ChunkedRun(chunks, geometry, _start(chunks, shape, geometry, init, k, generator))
         result = run.result(drive(run, Rules(max_iter, tol, report)))
-    warn_of_shortfalls(result)  # type: ignore[arg-type]  # It reads only what both results have
+    warn_of_shortfalls(result)
     return result
 
 
