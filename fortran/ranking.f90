@@ -3,7 +3,7 @@
 !> A key is a square's bits with its centre's place, from 0, in the lowest ones. Keys order as the
 !> squares do, and integer min and max vectorise where a search for a location does not.
 module ranking
-    use kinds, only: int32, lanes, sp
+    use kinds, only: int32, lanes, sp, tile_points
     implicit none (type, external)
     private
     public :: rank_each_point, rank_each_lane, insert_in_lanes, merge_ranks
@@ -58,38 +58,51 @@ contains
     !> columns, storing the squares as module tiles does would cost more than taking them.
     pure subroutine rank_each_lane(columns, panel, count, points, first_place, place_mask, &
             keys, weights, lightness)
-        integer, intent(in) :: columns, count, first_place
+        integer, intent(in) :: columns, first_place
+        integer, intent(in) :: count  !< A multiple of tile_points
         real(sp), intent(in) :: panel(lanes, columns), points(columns, count)
         integer(int32), intent(in) :: place_mask
         integer(int32), intent(out) :: keys(lanes, most_ranks)
         real(sp), intent(in), optional :: weights(lanes), lightness(count)  !< To rank by joining
 
         integer(int32) :: first(lanes), second(lanes), third(lanes), key
-        real(sp) :: squares(lanes)
-        integer :: point, column, lane
+        real(sp) :: squares(lanes, tile_points)
+        integer :: done, point, column, lane
 
         first = no_key
         second = no_key
         third = no_key
-        do point = 1, count
-            !$omp simd
-            do lane = 1, lanes
-                squares(lane) = (panel(lane, 1) - points(1, point))**2
-            end do
-            do column = 2, columns
+        do done = 0, count - 1, tile_points
+            !GCC$ unroll 8
+            do point = 1, tile_points
                 !$omp simd
                 do lane = 1, lanes
-                    squares(lane) = squares(lane) + (panel(lane, column) - points(column, point))**2
+                    squares(lane, point) = (panel(lane, 1) - points(1, done + point))**2
                 end do
             end do
-            if (present(weights)) &
-                call apply_joining_factors(1, squares, weights, lightness(point:point))
-            !$omp simd private(key)
-            do lane = 1, lanes
-                key = key_of(squares(lane), first_place + point - 1, place_mask)
-                third(lane) = min(third(lane), max(second(lane), key))
-                second(lane) = min(second(lane), max(first(lane), key))
-                first(lane) = min(first(lane), key)
+            do column = 2, columns
+                !GCC$ unroll 8
+                do point = 1, tile_points
+                    !$omp simd
+                    do lane = 1, lanes
+                        squares(lane, point) = squares(lane, point) &
+                            + (panel(lane, column) - points(column, done + point))**2
+                    end do
+                end do
+            end do
+            !GCC$ unroll 8
+            do point = 1, tile_points
+                !$omp simd private(key)
+                do lane = 1, lanes
+                    if (present(weights)) then
+                        squares(lane, point) = squares(lane, point) &
+                            / (1 + weights(lane) * lightness(done + point))
+                    end if
+                    key = key_of(squares(lane, point), first_place + done + point - 1, place_mask)
+                    third(lane) = min(third(lane), max(second(lane), key))
+                    second(lane) = min(second(lane), max(first(lane), key))
+                    first(lane) = min(first(lane), key)
+                end do
             end do
         end do
         keys(:, 1) = first

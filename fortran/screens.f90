@@ -58,7 +58,7 @@ contains
         if (panels * (columns + 4_int64) <= 64) self%groups = 1
         self%span = lanes * ((panels + self%groups - 1) / self%groups)
         self%groups = (self%places + self%span - 1) / self%span
-        self%rows_in_lanes = columns <= merge(16, 8, self%groups == 1 .or. self%span > lanes)
+        self%rows_in_lanes = columns <= min(64, self%span / 2 + merge(8, 0, self%groups == 1))
         if (present(rows_in_lanes)) self%rows_in_lanes = rows_in_lanes
         call take(memory, self%points, [integer(int64) :: columns, self%places])
         call take(memory, self%panels, [integer(int64) :: lanes * int(columns, int64), &

@@ -273,7 +273,7 @@ contains
             last = first + lanes - 1
             rows = self%row(queue(first:last))
             call stage_panel_of_rows(view, data, rows, self%points, blur(first:last))
-            associate (places => last_place - first_place + 1)
+            associate (places => whole_tiles(last_place - first_place + 1))
                 if (self%joining) then
                     weights = self%weight(queue(first:last))
                     call rank_each_lane(view%columns, self%points, places, &

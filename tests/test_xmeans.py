@@ -164,14 +164,14 @@ def test_bad_argument_is_named(options, error, message):
 @pytest.mark.parametrize("distance", [1e6, 1e12])
 @pytest.mark.parametrize("d", [2, 8])
 def test_distant_rows_do_not_hide_the_near_clusters(d, distance):
-    X = groups(np.pad(SQUARE, [(0, 0), (0, d - 2)]), 200, 1, 0)
+    X, _ = groups(np.pad(SQUARE, [(0, 0), (0, d - 2)]), 200, 1, 0)
     assert len(kmns.xmeans(np.r_[X, X + distance], rng=0).centers) == 8
     assert len(kmns.xmeans(np.r_[X, np.full((1, d), distance)], rng=0).centers) == 5
 
 
 @pytest.mark.parametrize("weight", [1 / 800, 0.01])
 def test_weights_that_are_shares_choose_as_unit_weights_do(weight):
-    X = groups(SQUARE, 200, 1, 0)
+    X, _ = groups(SQUARE, 200, 1, 0)
     shares, plain = kmns.xmeans(X, weights=np.full(800, weight), rng=0), kmns.xmeans(X, rng=0)
     assert len(shares.centers) == 4
     assert_allclose(shares.bic_by_k[4], plain.bic_by_k[4])

@@ -10,14 +10,12 @@ from numpy.typing import ArrayLike
 
 from kmns import _kernels
 from kmns._arrays import row_blocks
-from kmns._checks import check_choice, check_range
+from kmns._checks import SHORTEST_ROW, check_choice, check_range, no_direction
 from kmns._errors import InputError, InputTypeError
 from kmns._kernels import Measure
 from kmns._pool import map_on_threads
 from kmns._rows import Rows
 from kmns._types import Floats, Integers, Labels
-
-_SHORTEST_ROW = 1e-150  # Its squared length must not underflow
 
 
 @runtime_checkable
@@ -142,13 +140,9 @@ class Cosine(Euclidean):
         np.sqrt(lengths, out=lengths)
         if not np.isfinite(lengths.max()):
             check_range(rows.values, argument, rows.names)
-        if lengths.min() < _SHORTEST_ROW:
-            short = lengths < _SHORTEST_ROW
-            raise InputError(
-                f"{argument} has length zero, or under {_SHORTEST_ROW:.0e}, at row "
-                f"{short.argmax()} ({short.sum()} in all). Such rows have no direction for the "
-                "cosine metric; drop them first."
-            )
+        if lengths.min() < SHORTEST_ROW:
+            short = lengths < SHORTEST_ROW
+            raise no_direction(argument, int(short.argmax()), int(short.sum()))
         return rows._replace(scales=np.reciprocal(lengths, out=lengths), reach=2.0)
 
     def prepare_centers(self, centers: Floats, argument: str) -> Floats:
