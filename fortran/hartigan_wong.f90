@@ -18,8 +18,9 @@ module hartigan_wong
     use distances, only: exact_squares, quick_squares
     use drifts, only: far_away
     use kinds, only: dp, int64
-    use optimal_forecasts, only: drop_target, forecast, forecast_optimal_transfers, &
-        lay_out_forecast, list_contenders, note_departure, target_of, target_stands
+    use optimal_forecasts, only: adopt_targets, drop_target, forecast, &
+        forecast_optimal_transfers, keep_second_choice, lay_out_forecast, list_contenders, &
+        note_departure, target_of, target_stands
     use pacing, only: is_past
     use quick_forecasts, only: forecast_quick_transfers
     use transfers, only: can_leave, is_real_gain, joining_factor, leaving_factor, transfer_row
@@ -170,11 +171,14 @@ contains
 
         call open_window(stages%ahead, data, fit, 1, stages%steps, &
             data%rows - fit%cursor - max(0_int64, stages%optimal_steps - stages%idle_since))
-        call forecast_optimal_transfers(stages%targets, data, fit, stages%ahead)
+        call forecast_optimal_transfers(stages%targets, data, fit, stages%ahead, &
+            stages%live_until, stages%optimal_steps)
         row = fit%cursor
         do while (next_due_row(stages%ahead, row))
             call try_every_cluster(data, fit, stages, row)
+            call keep_second_choice(stages%targets, fit, stages%ahead, row)
         end do
+        call adopt_targets(stages%targets, fit, stages%ahead)
         fit%cursor = stages%ahead%last
 
         if (stages%optimal_steps + fit%cursor == stages%idle_since + data%rows) then

@@ -14,7 +14,8 @@ module optimal_forecasts
     implicit none (type, external)
     private
     public :: lay_out_forecast, forecast_optimal_transfers, note_departure
-    public :: target_of, target_stands, list_contenders, drop_target
+    public :: target_of, target_stands, list_contenders, drop_target, keep_second_choice
+    public :: adopt_targets
 
     !> Leads allow for joining factors that shrink to this share of their frozen values.
     real(sp), parameter :: allowed_shrinkage = 0.9995_sp
@@ -38,11 +39,13 @@ contains
         call take(memory, self%others, [min(rows, int(longest_window, int64))])
     end subroutine lay_out_forecast
 
-    subroutine forecast_optimal_transfers(self, data, fit, ahead)
+    subroutine forecast_optimal_transfers(self, data, fit, ahead, live_until, steps)
         type(forecast), intent(inout) :: self
         type(dataset), intent(in) :: data
         type(clustering), intent(inout) :: fit
         type(window), intent(inout) :: ahead
+        !> A cluster is live for the rows before live_until - steps.
+        integer(int64), intent(in) :: live_until(fit%clusters), steps
 
         type(batch) :: found
         integer(int64) :: first, last
@@ -57,7 +60,7 @@ contains
                 call forecast_rows(data, fit, ahead, first, last, found, fit%labels(first:last), &
                     fit%second(first:last), fit%expiry(first:last), fit%upper(first:last), &
                     self%target(place:), self%others(place:), ahead%leads(place:), ahead%clock, &
-                    fit%motion%travel, fit%rivals%motion%travel)
+                    fit%motion%travel, fit%rivals%motion%travel, live_until, steps)
             end associate
         end do
         !$omp end do nowait
@@ -87,7 +90,7 @@ contains
 
     !> Keeps each row's second choice as its target where bounds allow, and searches the rest.
     subroutine forecast_rows(data, fit, ahead, first, last, found, labels, second, expiry, upper, &
-            target, others, leads, clock, travel, net_travel)
+            target, others, leads, clock, travel, net_travel, live_until, steps)
         type(dataset), intent(in) :: data
         type(clustering), intent(in) :: fit
         type(window), intent(in) :: ahead
@@ -98,6 +101,7 @@ contains
         integer, intent(out) :: target(first:last)
         real(sp), intent(out) :: others(first:last), leads(first:last)
         real(sp), intent(in) :: clock(fit%clusters), travel(fit%clusters), net_travel(fit%clusters)
+        integer(int64), intent(in) :: live_until(fit%clusters), steps
 
         integer(int64) :: rows(longest_part), row
         integer(int32) :: flagged(longest_part)
@@ -128,7 +132,7 @@ contains
                 found%held(member, :) = [labels(row), second(row)]
             end do
             call search(found, data, fit%view, fit%rivals, fit%held, 2, joining=.true.)
-            call adopt_targets(fit%view%lightness, fit%view%place_of, ahead%lightness)
+            call read_search(fit%view%lightness, fit%view%place_of, ahead%lightness)
             call release_centers(fit%rivals, found%count, found%row, found%held(:, 1), &
                 found%runner_up)
             call release_centers(fit%rivals, found%count, found%row, found%held(:, 2), &
@@ -136,7 +140,7 @@ contains
         end do
     contains
         !> Also leaves in found%held the centres that the row's bounds can leave out, or 0.
-        subroutine adopt_targets(frozen_lightness, place_of, floor_lightness)
+        subroutine read_search(frozen_lightness, place_of, floor_lightness)
             real(sp), intent(in) :: frozen_lightness(fit%view%places), floor_lightness(fit%clusters)
             integer, intent(in) :: place_of(fit%clusters)
 
@@ -163,10 +167,15 @@ contains
                 expiry(row) = bank_lead(lead, travel(own), travel(best))
                 upper(row) = bank_upper(found%upper(member, rank) * target_root, net_travel(best))
                 leads(row) = min(lead, others(row) * allowed_shrinkage &
-                    - found%upper(member, rank) * target_root) * merge(1, 0, best == second(row))
+                    - found%upper(member, rank) * target_root)
+                ! The paper may not let the row try this target at all.
+                if (steps + row >= max(live_until(own), live_until(best)) &
+                        .and. best /= second(row)) then
+                    leads(row) = 0
+                end if
                 found%held(member, :) = [own, best] * merge(1, 0, own_is_ranked)
             end do
-        end subroutine adopt_targets
+        end subroutine read_search
     end subroutine forecast_rows
 
     !> Allows for a cluster that has become lighter, and so cheaper to join, since the freeze.
@@ -276,4 +285,30 @@ contains
         fit%expiry(row) = 0
         fit%upper(row) = far_away
     end subroutine drop_target
+
+    !> Records that a row has had its turn, so that adopt_targets leaves it as it is.
+    subroutine keep_second_choice(self, fit, ahead, row)
+        type(forecast), intent(in) :: self
+        type(clustering), intent(in) :: fit
+        type(window), intent(in) :: ahead
+        integer(int64), intent(in) :: row
+
+        self%target(row - ahead%first + 1) = fit%second(row)
+    end subroutine keep_second_choice
+
+    !> Ends the window: the rows that were never due stay, with their targets as second choices.
+    subroutine adopt_targets(self, fit, ahead)
+        type(forecast), intent(in) :: self
+        type(clustering), intent(in) :: fit
+        type(window), intent(in) :: ahead
+
+        call copy(int(ahead%last - ahead%first + 1), self%target, fit%second(ahead%first:))
+    contains
+        subroutine copy(length, targets, second)
+            integer, intent(in) :: length, targets(length)
+            integer, intent(out) :: second(length)
+
+            second = targets
+        end subroutine copy
+    end subroutine adopt_targets
 end module optimal_forecasts

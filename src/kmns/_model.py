@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kmns._arrays import as_matrix
-from kmns._checks import SMALLEST_SPREAD, check_integer, check_range, check_spread
+from kmns._checks import SHORTEST_ROW, check_integer, check_range
 from kmns._errors import InputError, InputTypeError
 from kmns._metrics import Euclidean, Geometry, Metric, geometry_of
 from kmns._rows import Rows
@@ -183,8 +183,8 @@ class Model:
         return f"<kmns.Model: {k} centres, {columns} columns, metric={self.metric!r}>"
 
     @functools.cached_property
-    def _may_underflow(self) -> bool:
-        return bool(0 < np.ptp(self._centers, axis=0).max() < SMALLEST_SPREAD)
+    def _spread(self) -> float:
+        return float(np.ptp(self._centers, axis=0).max())
 
     def _rows(self, X: Table, check: bool = True) -> Rows:
         values, names = as_matrix(X, "X", self._names)
@@ -195,8 +195,11 @@ class Model:
             )
         if check:
             check_range(values, "X", names)
-        if self._may_underflow:
-            check_spread(np.vstack([self._centers, values]), "X and the centres")
+        if 0 < self._spread < SHORTEST_ROW:
+            raise InputError(
+                f"The centres differ by {self._spread:.3g} at most, too little for float64 to hold "
+                "squared distances. Rescale them and X."
+            )
         return self._geometry.prepare(Rows(values, names))
 
 

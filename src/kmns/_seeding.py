@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from kmns import _kernels
+from kmns._arrays import row_blocks
 from kmns._checks import check_rng
 from kmns._rows import Rows, rows_to_fit
 from kmns._types import Floats, Integers, Labels, Seed, Table
@@ -66,38 +67,77 @@ def _seed_by_samples(
     sample_size: int,
     rng: np.random.Generator,
 ) -> Integers:
-    """Draw judges in proportion to cost, so that no distant row is missed, and reweight them."""
-    while len(seeds) < len(draws):
-        running = np.cumsum(costs * rows.weights if rows.weights.size else costs)
-        total = running[-1]
-        if total == 0:
-            break
-        strata = (np.arange(sample_size) + rng.random(sample_size)) / sample_size
-        judges, times_drawn = np.unique(_positions(running, strata), return_counts=True)
-        del running
-        # Each draw stands for an equal share of the total cost.
-        judge_costs = costs[judges]
-        weights = times_drawn * (total / sample_size) / judge_costs
+    """Draw judges in proportion to cost, so that no distant row is missed, and reweight them.
+
+    As seeds take up the cost, ever larger samples are drawn by the old costs and then thinned by
+    the new. Only when they would be a good part of the data are all rows measured again.
+    """
+    usable = np.count_nonzero(rows.weights) or len(costs)
+    credited, oversampling = len(seeds), 1.0
+    running = _running_total(costs, rows.weights)
+    while len(seeds) < len(draws) and running[-1] > 0:
+        if credited < len(seeds) and sample_size * oversampling > usable / 4:
+            del running
+            _credit_new_seeds(rows, costs, owners, seeds, credited)
+            credited, oversampling = len(seeds), 1.0
+            running = _running_total(costs, rows.weights)
+            continue
+        judges, weights = _sample(running, costs, int(sample_size * oversampling), rng)
+        judge_costs, judge_owners = costs[judges], owners[judges]
+        if credited < len(seeds):
+            _credit_new_seeds(rows, judge_costs, judge_owners, seeds, credited, judges)
+            thinned = _running_total(judge_costs, weights)
+            if thinned[-1] * oversampling < running[-1] / 2:  # Less was left than expected
+                oversampling = running[-1] / max(thinned[-1], running[-1] / usable)
+                continue
+            kept, weights = _sample(thinned, judge_costs, sample_size, rng)
+            judges, judge_costs, judge_owners = judges[kept], judge_costs[kept], judge_owners[kept]
+
         known = len(seeds)
-        enough = total * _COST_LEFT_AT_REDRAW
+        enough = (weights * judge_costs).sum() * _COST_LEFT_AT_REDRAW
         seeds = _kernels.add_seeds(
-            rows, judges, weights, judge_costs, owners[judges], draws, enough, seeds
+            rows, judges, weights, judge_costs, judge_owners, draws, enough, seeds
         )
         if len(seeds) == known:  # What cost is left underflows
             break
-        if len(seeds) < len(draws):
-            _credit_new_seeds(rows, costs, owners, seeds, known)
+        oversampling = running[-1] / max(enough, running[-1] / usable)
     return seeds
 
 
+def _running_total(costs: Floats, weights: Floats) -> Floats:
+    terms = costs * weights if weights.size else costs.copy()
+    for block in row_blocks(len(terms), 1, 1 << 22):  # In parts, to answer Ctrl-C
+        part = terms[max(block.start - 1, 0) : block.stop]
+        np.cumsum(part, out=part)
+    return terms
+
+
+def _sample(
+    running: Floats, costs: Floats, size: int, rng: np.random.Generator
+) -> tuple[Integers, Floats]:
+    """Draw rows by their running weighted cost, with weights that give each draw an equal share."""
+    drawn = _positions(running, (np.arange(size) + rng.random(size)) / size)
+    firsts = np.flatnonzero(np.diff(drawn, prepend=-1))
+    chosen = drawn[firsts]
+    return chosen, np.diff(firsts, append=size) * (running[-1] / size) / costs[chosen]
+
+
 def _credit_new_seeds(
-    rows: Rows, costs: Floats, owners: Labels, seeds: Integers, known: int
+    rows: Rows,
+    costs: Floats,
+    owners: Labels,
+    seeds: Integers,
+    known: int,
+    chosen: Integers | None = None,
 ) -> None:
+    """Update the costs and owners of the chosen rows, or all, for the seeds after the known."""
     points = rows.points(seeds[known:])
-    nearest = _kernels.label(rows, points)
-    new_costs = _kernels.squares(rows, points, nearest)
-    np.maximum(owners, (nearest + known) * (new_costs < costs), out=owners)
-    np.minimum(costs, new_costs, out=costs)
+    for block in row_blocks(len(costs), rows.values.shape[1] + 4, 1 << 21):
+        part = rows.part(block if chosen is None else chosen[block])
+        nearest = _kernels.label(part, points)
+        new_costs = _kernels.squares(part, points, nearest)
+        np.maximum(owners[block], (nearest + known) * (new_costs < costs[block]), out=owners[block])
+        np.minimum(costs[block], new_costs, out=costs[block])
 
 
 def _positions(running: Floats, fractions: Floats) -> Integers:

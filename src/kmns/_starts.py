@@ -15,7 +15,7 @@ from kmns._pool import map_on_threads
 from kmns._result import Result
 from kmns._rows import Rows
 from kmns._seeding import greedy_seeds, random_seeds
-from kmns._types import Floats, Table
+from kmns._types import Floats, Names, Table
 from kmns._variants import thread_count
 
 Seeder: TypeAlias = Callable[[Rows, "np.random.Generator"], Floats]
@@ -29,21 +29,28 @@ def check_init(
     rows: Rows, geometry: Geometry, init: str | Table, k: int | None, n_init: int
 ) -> Seeder:
     """Return a function that gives starting centres."""
-    length, columns = rows.values.shape
     if isinstance(init, str):
         seeder = _SEEDERS[check_choice(init, "init", _SEEDERS)]
         if k is None:
             raise InputError("k is missing. Pass it, or let kmns.xmeans choose one.")
-        count = check_k(k, length)
+        count = check_k(k, len(rows.values))
         return lambda rows, rng: seeder(rows, count, rng)
 
-    centers = geometry.prepare_centers(check_centers(init, "init", columns, rows.names), "init")
-    if k is not None and check_integer(k, "k", least=None) != len(centers):
-        raise InputError(f"k is {k}, but init has {len(centers)} centres. Leave k out.")
     if n_init > 1:
         raise InputError(f"n_init is {n_init}, but init fixes the start. Leave n_init out.")
-    check_k(len(centers), length, "The number of centres in init")
+    centers = check_given_centers(geometry, init, k, rows.values.shape, rows.names)
     return lambda rows, rng: centers
+
+
+def check_given_centers(
+    geometry: Geometry, init: Table, k: int | None, shape: tuple[int, ...], names: Names
+) -> Floats:
+    """Return the centres in `init`, which must suit `k` and data of the given shape."""
+    centers = geometry.prepare_centers(check_centers(init, "init", shape[1], names), "init")
+    if k is not None and check_integer(k, "k", least=None) != len(centers):
+        raise InputError(f"k is {k}, but init has {len(centers)} centres. Leave k out.")
+    check_k(len(centers), shape[0], "The number of centres in init")
+    return centers
 
 
 def best_start(

@@ -6,7 +6,6 @@ import dask.array as da
 import numpy as np
 
 from kmns._checks import (
-    check_centers,
     check_choice,
     check_integer,
     check_k,
@@ -18,6 +17,7 @@ from kmns._errors import InputError
 from kmns._metrics import Geometry, geometry_of
 from kmns._progress import ProgressOption, reporting
 from kmns._shortfalls import warn_of_shortfalls
+from kmns._starts import check_given_centers
 from kmns._stopping import Rules, drive
 from kmns._types import Floats, Seed, Table
 from kmns.dask._chunks import Chunks
@@ -119,8 +119,4 @@ def _start(
     length, columns = shape
     if isinstance(init, str):
         return parallel_seeds(chunks, geometry, check_k(k, length), columns, rng)
-    centers = geometry.prepare_centers(check_centers(init, "init", columns, None), "init")
-    if k not in (None, len(centers)):
-        raise InputError(f"k is {k}, but init has {len(centers)} centres. Leave k out.")
-    check_k(len(centers), length, "The number of centres in init")
-    return centers
+    return check_given_centers(geometry, init, k, shape, None)
