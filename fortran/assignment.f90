@@ -1,5 +1,6 @@
 !> Gives every row its nearest centre: a Lloyd step, and the first stage of Hartigan-Wong.
 module assignment
+    use batches, only: batch, open_batch
     use close_calls, only: decide_close_calls
     use clusterings, only: clustering
     use datasets, only: dataset, weight_of
@@ -8,7 +9,7 @@ module assignment
     use kinds, only: dp, int32, int64, sp
     use pacing, only: claim_chunk, largest_chunk
     use rivals, only: nearest_rivals, release_centers, rival_bounds
-    use searches, only: batch, open_batch, search
+    use searches, only: search
     implicit none (type, external)
     private
     public :: assign_rows, advance_clocks
@@ -55,7 +56,6 @@ contains
             do row = first, last
                 doubtful(row - first + 1) = row
             end do
-            fit%labels(first:last) = 1
         else
             call list_woken(fit%wake)
             call drop_unexpired(fit%labels, fit%clock, fit%expiry, fit%wake)
@@ -69,7 +69,7 @@ contains
             associate (rows => doubtful(done + 1:done + found%count))
                 found%row(:found%count) = rows
                 found%weight(:found%count) = 0
-                found%held(:found%count, 1) = fit%labels(rows)
+                if (fit%held > 0) found%held(:found%count, 1) = fit%labels(rows)
             end associate
             call search(found, data, fit%view, bounds, fit%held, wanted, joining=.false.)
             call decide_close_calls(found, wanted, data, fit%centers, fit%view, bounds)
@@ -161,8 +161,8 @@ contains
 
             integer :: entry, movers
 
-            flagged(:found%count) = flag(found%center(:found%count, &
-                1) /= found%held(:found%count, 1))
+            flagged(:found%count) = &
+                flag(found%center(:found%count, 1) /= found%held(:found%count, 1))
             call list_flagged(found%count, flagged, positions, movers)
             do entry = 1, movers
                 if (weight_of(data, found%row(positions(entry))) == 0) cycle

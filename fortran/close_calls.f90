@@ -1,11 +1,11 @@
 !> Turns a search into a decision: the screen's if it is clear, and otherwise the exact one.
 module close_calls
+    use batches, only: batch
     use datasets, only: dataset
     use distances, only: exact_squares
     use kinds, only: dp, int64
     use rivals, only: rival_bound, rival_bounds
     use screens, only: screen
-    use searches, only: batch
     implicit none (type, external)
     private
     public :: decide_close_calls, sort_exactly

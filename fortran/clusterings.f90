@@ -1,13 +1,13 @@
 !> The state of a run, which Lloyd and Hartigan-Wong share so that one can follow the other.
 module clusterings
     use arenas, only: arena, take
+    use batches, only: lay_out_scratch, most_groups, search_scratch
     use cycles, only: cycle_watch, lay_out_watch, start_watch
     use drifts, only: drift, lay_out_drift, start_drift
     use kinds, only: dp, int64, lanes, sp
     use pacing, only: chunk_size
     use rivals, only: lay_out_rivals, rival_bounds, start_rivals
     use screens, only: lay_out_screen, screen, start_screen
-    use searches, only: lay_out_scratch, most_groups, search_scratch
     use sketches, only: keep_sketches, lay_out_sketches, sketch_bytes
     use sums, only: cluster_sums, lay_out_sums
     implicit none (type, external)

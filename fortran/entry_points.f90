@@ -158,8 +158,7 @@ contains
 
     !> Rows, owners and seeds count from 1. Call again until `complete`.
     subroutine seed_greedily(x, scales, rows, weights, costs, owners, draws, enough, seeds, &
-            buffer, &
-            threads, chosen, complete, d, n, ns, judges, trials, k, bytes)
+            buffer, threads, chosen, complete, d, n, ns, judges, trials, k, bytes)
         !f2py threadsafe
         !f2py intent(in, out) chosen
         use arenas, only: arena, arena_over

@@ -1,6 +1,7 @@
 sources = files(
   'arenas.f90',
   'assignment.f90',
+  'batches.f90',
   'centering.f90',
   'close_calls.f90',
   'clusterings.f90',
@@ -11,6 +12,7 @@ sources = files(
   'drifts.f90',
   'entry_points.f90',
   'flags.f90',
+  'group_screening.f90',
   'grouping.f90',
   'hartigan_wong.f90',
   'lloyd.f90',

@@ -2,13 +2,14 @@
 !> that is cheapest to join, and by how much it is.
 module optimal_forecasts
     use arenas, only: arena, take
+    use batches, only: batch, most_groups, open_batch
     use clusterings, only: clustering
     use datasets, only: dataset
     use drifts, only: bank_upper, far_away, slack
     use flags, only: flag, list_flagged
     use kinds, only: dp, int32, int64, lanes, sp
     use rivals, only: follow_centers, nearest_rivals, release_centers, restore_center
-    use searches, only: batch, most_groups, open_batch, search
+    use searches, only: search
     use windows, only: bank_lead, greatest_lightness, lead_over, longest_part, longest_window, &
         share_of, window
     implicit none (type, external)
@@ -113,8 +114,9 @@ contains
             shares(row - first + 1) = share_of(ahead, data, row)
         end do
         others = 0
-        if (fit%held == 2) call nearest_rivals(fit%rivals, int(last - first + 1), rows, others, &
-            shares)
+        if (fit%held == 2) then
+            call nearest_rivals(fit%rivals, int(last - first + 1), rows, others, shares)
+        end if
         target = second
         do row = first, last
             leads(row) = min(expiry(row) - (clock(labels(row)) + clock(second(row))), &
@@ -144,7 +146,7 @@ contains
             real(sp), intent(in) :: frozen_lightness(fit%view%places), floor_lightness(fit%clusters)
             integer, intent(in) :: place_of(fit%clusters)
 
-            real(sp) :: own_root, target_root, lead
+            real(sp) :: own_root, target_root, near, lead
             integer :: own, best, rank
             logical :: own_is_ranked
 
@@ -158,9 +160,8 @@ contains
                 own_root = sqrt(1 + found%weight(member) * frozen_lightness(place_of(own)))
                 target_root = sqrt(1 + found%weight(member) * frozen_lightness(place_of(best)))
 
-                lead = lead_over(merge(found%upper(member, 3 - rank) * own_root, far_away, &
-                    own_is_ranked), &
-                    found%lower(member, rank) * target_root, &
+                near = merge(found%upper(member, 3 - rank) * own_root, far_away, own_is_ranked)
+                lead = lead_over(near, found%lower(member, rank) * target_root, &
                     found%weight(member) * (floor_lightness(own) + floor_lightness(best)))
                 target(row) = best
                 others(row) = found%lower(member, merge(3, 2, own_is_ranked))

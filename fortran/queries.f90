@@ -2,6 +2,7 @@
 !> Centres are numbered from 0 in the results, and -1 marks a row with no finite distance.
 module queries
     use arenas, only: arena, arena_over, take
+    use batches, only: batch, lay_out_scratch, open_batch, search_scratch
     use close_calls, only: decide_close_calls, sort_exactly
     use datasets, only: dataset
     use kinds, only: dp, int8, int32, int64, lanes, sp
@@ -10,7 +11,7 @@ module queries
     use rivals, only: rival_bounds
     use screens, only: at_least, at_most, lay_out_screen, screen, square_in, stage_panel_of_rows, &
         start_screen
-    use searches, only: batch, lay_out_scratch, open_batch, search, search_scratch
+    use searches, only: search
     use tiles, only: square_tiles, whole_tiles
     implicit none (type, external)
     private

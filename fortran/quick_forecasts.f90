@@ -1,11 +1,11 @@
 !> The parallel half of the quick-transfer stage: renews the leads that have expired.
 module quick_forecasts
+    use batches, only: batch, open_batch
     use clusterings, only: clustering
     use datasets, only: dataset
     use flags, only: flag, list_flagged
     use kinds, only: int32, int64, sp
     use screens, only: at_least, at_most
-    use searches, only: batch, open_batch
     use sketches, only: stage_rows
     use tiles, only: square_pairs
     use windows, only: bank_lead, lead_over, longest_part, share_of, window
@@ -30,8 +30,8 @@ contains
             last = min(first + ahead%part - 1, ahead%last)
             call renew_leads(data, fit, ahead, first, last, fit%labels(first:last), &
                 fit%second(first:last), fit%expiry(first:last), &
-                ahead%leads(first - ahead%first + 1:), &
-                ahead%clock, fit%motion%travel, ahead%lightness, room%points)
+                ahead%leads(first - ahead%first + 1:), ahead%clock, fit%motion%travel, &
+                ahead%lightness, room%points)
         end do
         !$omp end do nowait
         !$omp end parallel
@@ -76,11 +76,9 @@ contains
         do entry = 1, count, stride
             associate (length => min(stride, count - entry + 1))
                 call stage_rows(fit%scratch%sketches, data, fit%view, length, expired(entry:), &
-                    points, &
-                    blur(entry:))
+                    points, blur(entry:))
                 call square_pairs(data%columns, length, points, fit%view%points, &
-                    own_place(entry:), &
-                    other_place(entry:), to_own(entry:), to_other(entry:))
+                    own_place(entry:), other_place(entry:), to_own(entry:), to_other(entry:))
             end associate
         end do
         renewed(:count) = lead_over(at_most(fit%view, to_own(:count), blur(:count)), &

@@ -38,7 +38,8 @@ contains
         integer(int64), intent(in) :: rows
         integer, intent(in) :: most_slots  !< A multiple of 8
 
-        if (view%places <= min(most_slots, view%columns) .and. view%span == lanes) then
+        if (view%places <= min(most_slots, view%columns) .and. view%span == lanes &
+                .and. .not. view%rows_in_lanes) then
             self%slots_per_group = lanes
         end if
         self%slots = view%groups * self%slots_per_group
@@ -160,8 +161,7 @@ contains
                 !GCC$ unroll 1
                 do slot = 1, 8 * (min(word, slots - skipped) / 8)
                     distance = discounted(lower(skipped + slot, rows(entry)), &
-                        travel(skipped + slot), &
-                        discount(skipped + slot), weights(entry))
+                        travel(skipped + slot), discount(skipped + slot), weights(entry))
                     bits = ior(bits, iand(bit(slot), flag(distance <= radii(entry))))
                     least = min(least, distance + merge(far_away, 0.0_sp, distance <= radii(entry)))
                 end do

@@ -44,7 +44,7 @@ contains
         type(row_sketches), intent(inout) :: self
         integer(int64), intent(in) :: passes
 
-        if (self%kept .or. .not. self%allowed .or. passes < 4) return
+        if (self%kept .or. .not. self%allowed .or. passes < 2) return
         self%kept = .true.
         self%units = not_made
     end subroutine keep_sketches

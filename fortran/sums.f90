@@ -103,14 +103,14 @@ contains
                 associate (row => rows(entry), cluster => clusters(entry))
                     ! Whole vectors and then single columns: gfortran's own way costs more to set
                     ! up than a short row takes.
-                    do done = 0, columns - 4, 4
+                    do done = 0, columns - 8, 8
                         !$omp simd
-                        do column = done + 1, done + 4
+                        do column = done + 1, done + 8
                             call add_product(totals(column, high, cluster), &
                                 totals(column, low, cluster), weight, x(column, row) * factor)
                         end do
                     end do
-                    do column = columns - mod(columns, 4) + 1, columns
+                    do column = columns - mod(columns, 8) + 1, columns
                         call add_product(totals(column, high, cluster), &
                             totals(column, low, cluster), weight, x(column, row) * factor)
                     end do

@@ -80,7 +80,7 @@ contains
         integer(int64), intent(in) :: most_rows
 
         integer(int64) :: overhead
-        integer :: length
+        integer :: length, parts
 
         ! Balance what stale leads waste against what a window costs to open.
         overhead = 2048 * fit%threads + 32 * fit%clusters
@@ -94,8 +94,8 @@ contains
         length = int(min(int(self%lengths(stage), int64), most_rows))
         self%first = fit%cursor + 1
         self%last = fit%cursor + length
-        self%part = (length - 1) &
-            / (fit%threads * ((length - 1) / (fit%threads * longest_part) + 1)) + 1
+        parts = fit%threads * ((length - 1) / (fit%threads * longest_part) + 1)
+        self%part = (length - 1) / parts + 1
         self%leads(length + 1:length + word) = far_away
         self%likely_used_up = self%longest_stray
         self%longest_stray = 0
@@ -120,8 +120,8 @@ contains
                     ! Two passes, since the last one of a stage stops short.
                     void_until(cluster) = steps + fit%cursor + 2 * data%rows
                 end if
-                if (weights(cluster) < floors(cluster) .or. weights(cluster) > 1.25_dp &
-                        * floors(cluster)) then
+                if (weights(cluster) < floors(cluster) &
+                        .or. weights(cluster) > 1.25_dp * floors(cluster)) then
                     floors(cluster) = 0.9_dp * weights(cluster)
                     lightness(cluster) = real(min(self%heaviest / floors(cluster), &
                         greatest_lightness), sp)

@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from checks import bits
+from checks import assert_consistent, bits
 from numpy.testing import assert_array_equal
 from workloads import blobs, every_algorithm, groups, load, noise, typical_workloads
 
@@ -89,3 +89,14 @@ def test_a_file_gives_the_same_bits_as_memory(name, algorithm, tmp_path):
     result, expected = (kmns.kmeans(rows, init=start, algorithm=algorithm) for rows in (file, X))
     assert bits(result) == bits(expected)
     assert_array_equal(result.predict(file), expected.predict(X))
+
+
+@pytest.mark.parametrize("algorithm", ["lloyd", "hartigan-wong"])
+@pytest.mark.parametrize("k", [3, 16, 17, 48, 130])
+def test_every_layout_of_bounds_gives_the_same_labels(k, algorithm, tmp_path):
+    # The number of columns selects the kernel and the kind of bounds, differently for a file.
+    for d in [*range(1, 19), 24, 31, 32, 33, 48, 64, 65, 144]:
+        X = noise(400, d)
+        result = kmns.kmeans(mapped(X, tmp_path), init=X[:k], algorithm=algorithm)
+        assert bits(result) == bits(kmns.kmeans(X, init=X[:k], algorithm=algorithm)), d
+        assert_consistent(X, result)
