@@ -37,7 +37,10 @@ def random_seeds(rows: Rows, k: int, rng: np.random.Generator) -> Floats:
 
 def greedy_seeds(rows: Rows, k: int, rng: np.random.Generator) -> Floats:
     """Seed by greedy k-means++, with candidates judged on a sample if there are many rows."""
-    draws = rng.random((k, min(2 + int(math.log(k)), _kernels.MOST_TRIALS)))
+    sample_size = max(_FEWEST_JUDGES, _JUDGES_PER_CENTER * k)
+    sampled = (np.count_nonzero(rows.weights) or len(rows.values)) > 2 * sample_size
+    # Two more candidates make up for judging them less surely.
+    draws = rng.random((k, min(2 + int(math.log(k)) + 2 * sampled, _kernels.MOST_TRIALS)))
     if rows.weights.size:
         seeds = _positions(np.cumsum(rows.weights), draws[0, :1])
     else:
@@ -45,8 +48,7 @@ def greedy_seeds(rows: Rows, k: int, rng: np.random.Generator) -> Floats:
     costs = _kernels.squares(rows, rows.points(seeds))
     owners = np.zeros(len(costs), np.int32)
 
-    sample_size = max(_FEWEST_JUDGES, _JUDGES_PER_CENTER * k)
-    if (np.count_nonzero(rows.weights) or len(costs)) <= 2 * sample_size:
+    if not sampled:
         judges = np.flatnonzero(rows.weights) if rows.weights.size else np.arange(len(costs))
         weights = rows.weights[judges] if rows.weights.size else np.ones(len(costs))
         seeds = _kernels.add_seeds(
