@@ -1,11 +1,10 @@
 """A read-only memory-mapped file is clustered in place, to the same result as in memory."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 from checks import assert_consistent, bits
 from numpy.testing import assert_array_equal
+from probes import traced_peak
 from workloads import blobs, every_algorithm, groups, load, noise, typical_workloads
 
 import kmns
@@ -15,16 +14,6 @@ from kmns import _kernels
 def mapped(X, folder):
     np.save(folder / "X.npy", X)
     return np.load(folder / "X.npy", mmap_mode="r")
-
-
-def peak_bytes(call):
-    """NumPy allocates every work array, and any copy that the binding makes, and reports them."""
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.fixture
@@ -55,7 +44,7 @@ CALLS = {
 @pytest.mark.parametrize("call", CALLS)
 def test_the_file_is_never_copied(wide_file, call):
     # Under a byte a value, which rules out even a mask or a narrower copy.
-    assert peak_bytes(lambda: CALLS[call](wide_file)) < wide_file.size
+    assert traced_peak(lambda: CALLS[call](wide_file)) < wide_file.size
 
 
 def test_finding_a_nan_does_not_copy_the_file(tmp_path):
@@ -67,14 +56,14 @@ def test_finding_a_nan_does_not_copy_the_file(tmp_path):
         with pytest.raises(kmns.InputError, match=r"row 19000, column 7 \(1 in all\)"):
             kmns.kmeans(X, 3)
 
-    assert peak_bytes(refuse) < X.size
+    assert traced_peak(refuse) < X.size
 
 
 @pytest.mark.usefixtures("memory_is_short")
 def test_a_long_file_gets_fewer_bounds(tmp_path):
     X = blobs(50_000, 32, 400).astype(np.float32)
     on_disk, in_memory = (
-        peak_bytes(lambda rows=rows: kmns.kmeans(rows, init=X[:400], tol=0.5))
+        traced_peak(lambda rows=rows: kmns.kmeans(rows, init=X[:400], tol=0.5))
         for rows in (mapped(X, tmp_path), X)
     )
     assert on_disk < in_memory - 32 * len(X)

@@ -2,7 +2,6 @@
 
 import inspect
 import pickle
-import tracemalloc
 import warnings
 
 import numpy as np
@@ -13,6 +12,7 @@ import sklearn.cluster
 import sklearn.exceptions
 from checks import assert_same_partition, bits, cost_table
 from numpy.testing import assert_allclose, assert_array_equal
+from probes import traced_peak
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -243,18 +243,10 @@ def test_array_is_not_copied(dtype):
     rows = noise(5000, 200).astype(dtype)
     fitted = KMeans(2, tol=0.1, random_state=0).fit(rows)
 
-    def peak_of(call):
-        tracemalloc.start()
-        try:
-            call()
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
-
-    plain = peak_of(lambda: kmns.kmeans(rows, 2, tol=0.1, rng=0))
-    assert peak_of(lambda: clone(fitted).fit(rows)) < plain + rows.nbytes / 100
-    plain = peak_of(lambda: fitted.result_.predict(rows))
-    assert peak_of(lambda: fitted.predict(rows)) < plain + rows.nbytes / 100
+    plain = traced_peak(lambda: kmns.kmeans(rows, 2, tol=0.1, rng=0))
+    assert traced_peak(lambda: clone(fitted).fit(rows)) < plain + rows.nbytes / 100
+    plain = traced_peak(lambda: fitted.result_.predict(rows))
+    assert traced_peak(lambda: fitted.predict(rows)) < plain + rows.nbytes / 100
 
 
 @pytest.mark.parametrize(
