@@ -22,8 +22,34 @@ _PRINTED_CLUSTERS = 20
 _PRINTED_COLUMNS = 6
 
 
+class Outcome:
+    """What every fit reports, whether or not its rows are in memory."""
+
+    model: Model
+    cluster_weights: Floats
+    cluster_inertia: Floats
+    n_iter: int
+    stop_reason: StopReason
+
+    @property
+    def centers(self) -> Floats:
+        """The centres, with shape (k, d)."""
+        return self.model.centers
+
+    @property
+    def converged(self) -> bool:
+        """Whether the run went on until no row moved."""
+        return self.stop_reason == "converged"
+
+    @property
+    def inertia(self) -> float:
+        """The total weighted cost."""
+        # Summed exactly, so that renumbering the clusters cannot change it.
+        return math.fsum(self.cluster_inertia.tolist())
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Outcome):
     """A clustering. It is immutable and picklable, and holds no reference to the data.
 
     Attributes
@@ -63,22 +89,6 @@ class Result:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, field.name) for field in dataclasses.fields(self))
-
-    @property
-    def centers(self) -> Floats:
-        """The centres, with shape (k, d)."""
-        return self.model.centers
-
-    @property
-    def converged(self) -> bool:
-        """Whether the run went on until no row moved."""
-        return self.stop_reason == "converged"
-
-    @property
-    def inertia(self) -> float:
-        """The total weighted cost."""
-        # Summed exactly, so that renumbering the clusters cannot change it.
-        return math.fsum(self.cluster_inertia.tolist())
 
     @property
     def between_ss(self) -> float:

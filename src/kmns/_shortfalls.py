@@ -3,12 +3,11 @@
 import sys
 import warnings
 from contextvars import ContextVar
-from typing import Protocol
 
 import numpy as np
 
 from kmns._errors import ConvergenceWarning, FewDistinctRowsWarning
-from kmns._types import Floats, StopReason
+from kmns._result import Outcome
 
 #: The classes for a run that stopped short and for too few distinct rows. The scikit-learn
 #: estimators substitute subclasses that their users' filters match.
@@ -17,16 +16,7 @@ CATEGORIES: ContextVar[tuple[type[Warning], type[Warning]]] = ContextVar(
 )
 
 
-class _Outcome(Protocol):
-    @property
-    def cluster_weights(self) -> Floats: ...
-    @property
-    def n_iter(self) -> int: ...
-    @property
-    def stop_reason(self) -> StopReason: ...
-
-
-def warn_of_shortfalls(result: _Outcome) -> None:
+def warn_of_shortfalls(result: Outcome) -> None:
     """Warn if clusters are spare, or if the run stopped short."""
     unconverged, too_few = CATEGORIES.get()
     in_use, k = np.count_nonzero(result.cluster_weights), len(result.cluster_weights)

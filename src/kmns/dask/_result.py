@@ -1,16 +1,16 @@
 """What a fit on a Dask array returns."""
 
 import dataclasses
-import math
 
 import dask.array as da
 
 from kmns._model import Model
+from kmns._result import Outcome
 from kmns._types import Floats, Integers, StopReason
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Outcome):
     """A clustering whose labels are yet to be computed. To keep it, save its `model`.
 
     Attributes
@@ -38,21 +38,6 @@ class Result:
     def __post_init__(self) -> None:
         for array in self.sizes, self.cluster_weights, self.cluster_inertia:
             array.setflags(write=False)
-
-    @property
-    def centers(self) -> Floats:
-        """The centres, with shape (k, d)."""
-        return self.model.centers
-
-    @property
-    def converged(self) -> bool:
-        """Whether the run went on until no row moved."""
-        return self.stop_reason == "converged"
-
-    @property
-    def inertia(self) -> float:
-        """The total weighted cost."""
-        return math.fsum(self.cluster_inertia.tolist())
 
     def __repr__(self) -> str:
         return (
