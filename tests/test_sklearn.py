@@ -106,6 +106,13 @@ def test_callable_init_is_called_for_each_start_and_the_best_wins():
     assert fitted.result_.model.feature_names == ("a", "b", "c")
 
 
+def test_callback_that_stops_a_losing_start_is_the_reason_for_stopping():
+    starts = [SEPARATE[[0, 1, 2]], SEPARATE[[0, 40, 80]]]
+    estimator = KMeans(3, init=lambda *_, **__: starts.pop(), progress=lambda _: not starts)
+    assert_same_partition(estimator.fit_predict(SEPARATE), TRUTH)
+    assert estimator.result_.stop_reason == "callback"
+
+
 def test_array_init_with_several_starts_warns_and_makes_one():
     with pytest.warns(RuntimeWarning, match="only one is made") as caught:
         fitted = KMeans(4, init=X[:4], n_init=10).fit(X)
@@ -205,9 +212,18 @@ def test_feature_names_are_checked_as_in_scikit_learn():
     assert not hasattr(fitted.fit(X), "feature_names_in_")
 
 
-def test_numbered_columns_go_by_position():
-    fitted = KMeans(4, random_state=0).fit(pd.DataFrame(X, columns=[5, 6, 7]))
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+@pytest.mark.parametrize("columns", [[5, 6, 7], ["5", "6", "7"], ["a", "b", "c"]], ids=repr)
+def test_numbered_columns_go_by_position(columns):
+    fitted = KMeans(4, random_state=0).fit(pd.DataFrame(X, columns=columns))
     assert_array_equal(fitted.predict(pd.DataFrame(X, columns=[7, 6, 5])), fitted.labels_)
+
+
+@pytest.mark.parametrize("columns", ["cba", "xyz"])
+def test_frame_as_init_goes_by_position_as_in_scikit_learn(columns):
+    options = {"init": pd.DataFrame(X[:5], columns=list(columns)), "algorithm": "lloyd", "tol": 0}
+    ours, theirs = KMeans(5, **options), sklearn.cluster.KMeans(5, **options)
+    assert_array_equal(ours.fit_predict(FRAME), theirs.fit_predict(FRAME))
 
 
 def test_pipeline_survives_clone_and_pickle():
@@ -260,6 +276,7 @@ def test_array_is_not_copied(dtype):
         ({"n_init": 0}, "n_init is 0"),
         ({"algorithm": "full"}, "algorithm is 'full'.*'elkan'"),
         ({"random_state": -1}, "random_state is -1"),
+        ({"random_state": "seed"}, "random_state is 'seed'"),
     ],
 )
 def test_bad_parameter_is_named_at_fit(options, message):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import abc
+import dataclasses
 import numbers
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from kmns import _errors
 from kmns._arrays import as_matrix
 from kmns._bic import Variance
 from kmns._checks import check_choice, check_integer, check_k, check_weights
-from kmns._errors import InputError, needs_extra
+from kmns._errors import InputError, InputTypeError, needs_extra
 from kmns._frames import is_frame
 from kmns._kmeans import kmeans
 from kmns._metrics import Metric
@@ -193,8 +194,9 @@ class _Clusterer(
         elif not is_frame(X):
             return validate_data(self, X, reset=reset, ensure_all_finite=False)
         validate_data(self, X, reset=reset, skip_check_array=True)
-        if not reset and is_frame(X) and not hasattr(self, "feature_names_in_"):
-            # scikit-learn goes by position unless the names are text.
+        known_names = getattr(self, "feature_names_in_", ())
+        if not reset and is_frame(X) and list(X.columns) != list(known_names):
+            # scikit-learn goes by position unless both frames have text for names.
             return as_matrix(X, "X")[0].astype(_output_precision(X), copy=False)
         return X
 
@@ -294,7 +296,7 @@ class KMeans(_Clusterer):
             return kmeans(
                 X,
                 k,
-                init=init,
+                init=as_matrix(init, "init")[0] if is_frame(init) else init,  # By position
                 algorithm=algorithm,
                 metric=self.metric,
                 weights=weights,
@@ -312,13 +314,8 @@ class KMeans(_Clusterer):
         values = as_matrix(X, "X")[0].view()
         values.flags.writeable = False  # It may be the caller's own array
         state = np.random.RandomState(np.random.default_rng(rng).bit_generator)
-        best = last = fit_from(self.init(values, k, random_state=state), 1)
-        for _ in range(starts - 1):
-            if last.stop_reason == "callback":
-                break
-            last = fit_from(self.init(values, k, random_state=state), 1)
-            best = last if last.inertia < best.inertia else best
-        return best
+        seedings = (self.init(values, k, random_state=state) for _ in range(starts))
+        return _best_fit(fit_from(centers, 1) for centers in seedings)
 
     def _starts(self) -> int:
         named = isinstance(self.init, str)
@@ -383,13 +380,32 @@ class XMeans(_Clusterer):
         return result
 
 
+def _best_fit(fits: Iterable[Result]) -> Result:
+    """Return the earliest fit of least inertia. None is made after one that a callback stops."""
+    best = None
+    for fit in fits:
+        if best is None or fit.inertia < best.inertia:
+            best = fit
+        if fit.stop_reason == "callback":
+            return dataclasses.replace(best, stop_reason="callback")
+    assert best is not None
+    return best
+
+
 def _as_rng(random_state: Seed) -> Seed:
     """Pass a number on as it is, so that an estimator and its function give the same result."""
     if isinstance(random_state, np.random.Generator):
         return random_state
     if isinstance(random_state, numbers.Integral):
         return check_integer(random_state, "random_state", least=0)
-    return check_random_state(random_state).randint(2**63, dtype=np.int64)
+    try:
+        state = check_random_state(random_state)
+    except ValueError as error:
+        raise InputTypeError(
+            f"random_state is {random_state!r:.60}. Pass None, a non-negative integer, a "
+            "RandomState or a Generator."
+        ) from error
+    return state.randint(2**63, dtype=np.int64)
 
 
 def _as_weights(sample_weight: Table, rows: int) -> Table:
