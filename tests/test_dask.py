@@ -11,6 +11,7 @@ import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from checks import assert_same_partition, digest
 from dask.callbacks import Callback
@@ -90,6 +91,16 @@ def test_merging_sums_loses_no_digits(name):
 def test_other_dtypes_give_local_lloyd(dtype):
     values = np.asfortranarray(X * 1000).astype(dtype)
     assert_same(kmns.dask.kmeans(chunked(values), init=values[:5]), lloyd(values, values[:5]))
+
+
+@pytest.mark.parametrize("dtype", [bool, "Float64"])
+def test_frame_that_dask_turns_into_objects_works_as_its_error_says(dtype):
+    frame = pd.DataFrame(X, columns=list("abcd")).astype({"d": dtype})
+    partitioned = dd.from_pandas(frame, npartitions=3)
+    with pytest.raises(kmns.InputTypeError, match=r"dtype object.*\.astype\(float\)"):
+        kmns.dask.kmeans(partitioned.to_dask_array(), init=START)
+    values = partitioned.astype(float).to_dask_array()
+    assert_same(kmns.dask.kmeans(values, init=START), lloyd(frame, START))
 
 
 def test_one_dimension_means_one_column():
@@ -334,6 +345,13 @@ def test_predict_refuses_bad_input():
         labels.compute()
 
 
+def test_task_named_like_the_argument_does_not_leak_into_errors():
+    task = dask.delayed(spoiled)(X, (410, np.nan), dask_key_name="X")
+    labels = kmns.dask.predict(kmns.Model(START), da.from_delayed(task, X.shape, float))
+    with pytest.raises(kmns.InputError, match=r"(?s)X has a NaN.*chunk 0 of X, which"):
+        labels.compute()
+
+
 def test_result_prints_without_computing_and_is_read_only():
     result = kmns.dask.kmeans(chunked([1, 2, 3, 11, 12, 13]), init=[0, 10])
     assert repr(result) == (
@@ -370,6 +388,11 @@ def seeded_fit(values, **options):
     return kmns.dask.kmeans(values, 7, weights=weights_of("fractions", len(X)), rng=3, **options)
 
 
+# Dask 2025.1 warns when a client is open but not used.
+beside_a_client = pytest.mark.filterwarnings("ignore:Running on a single-machine scheduler")
+
+
+@beside_a_client
 def test_every_scheduler_gives_the_same_bits(client):
     values = chunked(X, 10)
     found = set()
@@ -387,6 +410,7 @@ def test_a_cluster_gives_local_lloyd_and_its_errors(client):
         kmns.dask.kmeans(chunked(BAD_INPUTS["nan"][0]), 3)
 
 
+@beside_a_client
 def test_losing_a_worker_does_not_change_the_result(client, cluster):
     with dask.config.set(scheduler="synchronous"):
         expected = bits(seeded_fit(chunked(X, 10)))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import bisect
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -61,11 +62,17 @@ class Chunks:
         if not isinstance(array, da.Array):
             raise InputTypeError(
                 f"{argument} is a {type(array).__name__}, not a Dask array. Convert a Dask frame "
-                "with .to_dask_array(), and data in memory with dask.array.from_array."
+                "with .astype(float).to_dask_array(), and data in memory with "
+                "dask.array.from_array."
             )
         if array.ndim not in (1, 2):
             raise InputTypeError(
                 f"{argument} has shape {array.shape}. Pass a table with one row for each point."
+            )
+        if array.dtype == object:  # What Dask makes of nullable columns, or booleans beside numbers
+            raise InputTypeError(
+                f"{argument} has dtype object. Convert it, or the frame that it came from, with "
+                ".astype(float)."
             )
         if array.dtype.kind not in "biuf":
             raise InputTypeError(f"{argument} has dtype {array.dtype}. Convert it to real numbers.")
@@ -126,15 +133,13 @@ class Chunks:
     def _tasks(self, job: Job[Answer], if_empty: Answer | None = None) -> list[Task]:
         # As a node of its own, the job and its centres travel once to a worker, not once a task.
         shared = delayed(job, pure=False, traverse=False)
-        places = (
-            Place(self.argument, number, first_row)
-            for number, first_row in enumerate(first_rows(self.lengths))
-        )
-        visit = delayed(_visit, pure=False)
-        return [
-            visit(shared, place, if_empty, len(blocks), *blocks, *weights)
-            for blocks, weights, place in zip(self.blocks, self.weights, places, strict=False)
-        ]
+        starts, tasks = first_rows(self.lengths), []
+        for number, (blocks, weights) in enumerate(zip(self.blocks, self.weights, strict=True)):
+            place = Place(self.argument, number, starts[number])
+            # Bound here, because Dask 2025.1 replaces an argument that equals some task's key.
+            visit = functools.partial(_visit, place, if_empty, len(blocks))
+            tasks.append(delayed(visit, pure=False)(shared, *blocks, *weights))
+        return tasks
 
 
 def first_rows(lengths: Sequence[int]) -> list[int]:
@@ -149,7 +154,7 @@ def placed(weights: Floats, lengths: Sequence[int]) -> list[list[Task]]:
 
 
 def _visit(
-    job: Job[Answer], place: Place, if_empty: Answer | None, width: int, *parts: Any
+    place: Place, if_empty: Answer | None, width: int, job: Job[Answer], *parts: Any
 ) -> Answer | None:
     blocks, weights = [block for block in parts[:width] if block.size], parts[width:]
     if not blocks:
