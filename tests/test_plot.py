@@ -102,6 +102,11 @@ def test_sweep_draws_each_score_in_order_of_k_and_rings_the_best():
     assert [drawn(ax)[0][0, 0] for ax in axes[1:]] == [3, 3]
 
 
+def test_sweep_takes_any_iterable_of_axes():
+    mosaic = Figure().subplot_mosaic("abc")
+    assert plot.sweep(kmns.sweep(PLANE, [2]), mosaic.values()) == tuple(mosaic.values())
+
+
 def test_sweep_says_when_a_score_is_not_defined():
     axes = plot.sweep(kmns.sweep(PLANE, [2, 3], metric="manhattan"), Figure().subplots(1, 3))
     assert [len(ax.texts) for ax in axes] == [0, 1, 0]

@@ -103,7 +103,7 @@ def sweep(sweep: Sweep, axes: Iterable[Axes] | None = None) -> tuple[Axes, ...]:
     """
     if not isinstance(sweep, Sweep):
         raise InputTypeError(f"sweep is {sweep!r:.60}. Pass what kmns.sweep returns.")
-    panels = _new_axes(3, (11, 3.4)) if axes is None else tuple(np.ravel(np.array(axes, object)))
+    panels = _new_axes(3, (11, 3.4)) if axes is None else _flattened(axes)
     if len(panels) != 3:
         raise InputError(f"axes has {len(panels)} axes. Pass three: inertia, BIC and silhouette.")
     _draw_curve(panels[0], sweep.k, sweep.inertia, "Inertia (look for an elbow)")
@@ -117,6 +117,11 @@ def _new_axes(count: int, inches: tuple[float, float]) -> tuple[Axes, ...]:
 
     _, axes = pyplot.subplots(1, count, figsize=inches, layout="constrained", squeeze=False)
     return tuple(axes[0])
+
+
+def _flattened(axes: Iterable[Axes] | Axes) -> tuple[Axes, ...]:
+    # NumPy would take a generator or a dictionary's values for a single object.
+    return tuple(np.array(list(axes) if isinstance(axes, Iterable) else axes, object).flat)
 
 
 def _whole_numbers() -> MaxNLocator:
