@@ -112,6 +112,12 @@ def test_missing_file_or_folder_is_named(tmp_path):
             action(path)
 
 
+def test_file_in_place_of_a_folder_is_named(path):
+    path.touch()
+    with pytest.raises(NotADirectoryError, match="segments"):
+        kmns.Model([1]).save(path / "segments")
+
+
 def save_to_a_full_disk(path):
     model = kmns.Model(noise(1000, 100))
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))

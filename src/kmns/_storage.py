@@ -1,5 +1,7 @@
 """The model file: an .npz without pickle. docs/api.md gives the format."""
 
+import contextlib
+import io
 import json
 import os
 import shutil
@@ -20,11 +22,14 @@ def write_model(path: str | os.PathLike[str], centers: Floats, metric: str, name
     draft = target.with_name(f".kmns-{os.urandom(8).hex()}.tmp")
     # JSON, because NumPy's strings drop trailing NULs from names.
     description = json.dumps({"metric": metric, "feature_names": names})
+    # In memory first: after a failed write, NumPy 2.0 leaves its archive open, which later prints.
+    archive = io.BytesIO()
+    np.savez(archive, kmns_format=FORMAT_VERSION, centers=centers, description=description)
     try:
         with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            np.savez(file, kmns_format=FORMAT_VERSION, centers=centers, description=description)
+            file.write(archive.getbuffer())
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
@@ -32,7 +37,8 @@ def write_model(path: str | os.PathLike[str], centers: Floats, metric: str, name
         error.filename = os.fspath(path)
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # Whatever kept it from being made is the error to show
+            draft.unlink()
 
 
 def read_model(path: str | os.PathLike[str]) -> tuple[Floats, str, Names]:
