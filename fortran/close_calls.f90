@@ -2,13 +2,13 @@
 module close_calls
     use batches, only: batch
     use datasets, only: dataset
-    use distances, only: exact_squares
+    use distances, only: exact_squares, is_close_call, parts, quick_square
     use kinds, only: dp, int64
     use rivals, only: rival_bound, rival_bounds
     use screens, only: screen
     implicit none (type, external)
     private
-    public :: decide_close_calls, sort_exactly
+    public :: decide_close_calls, sort_exactly, insert
 
 contains
 
@@ -21,56 +21,85 @@ contains
         type(screen), intent(in) :: view
         type(rival_bounds), intent(in) :: bounds
 
-        real(dp) :: squares(2)
-        integer :: member, count, nearest(2)
+        real(dp) :: squares(3)
+        integer :: member, count, nearest(3)
 
         do member = 1, found%count
             if (found%upper(member, 1) < found%lower(member, 2) &
                 .and. found%upper(member, wanted) < found%lower(member, wanted + 1)) cycle
             call list_candidates(found, member, wanted, view, bounds, count)
-            call sort_exactly(data, found%row(member), centers, found%candidates(:count), nearest, &
-                squares)
-            found%center(member, :) = nearest
+            call sort_exactly(data, found%row(member), centers, found%candidates(:count), wanted, &
+                nearest, squares)
+            found%center(member, :wanted) = nearest(:wanted)
             ! The ranks may have changed, so only the best one's bound still covers the others.
             found%lower(member, 2) = found%lower(member, 1)
             found%runner_up(member) = found%lower(member, 1)
         end do
     end subroutine decide_close_calls
 
-    !> The nearest of the candidates by exact distance, in order, the lowest-numbered on a tie.
-    !> Ranks that no finite distance fills are 0.
-    pure subroutine sort_exactly(data, row, centers, candidates, nearest, squares)
+    !> The `wanted` nearest of the candidates, in the order of their exact distances and the
+    !> lowest-numbered first on a tie. Ranks that no finite distance fills are 0.
+    pure subroutine sort_exactly(data, row, centers, candidates, wanted, nearest, squares)
         type(dataset), intent(in) :: data
         integer(int64), intent(in) :: row
         real(dp), intent(in), contiguous :: centers(:, :)
         integer, intent(in), contiguous :: candidates(:)
-        integer, intent(out), contiguous :: nearest(:)
-        real(dp), intent(out), contiguous :: squares(:)
+        integer, intent(in) :: wanted
+        integer, intent(out) :: nearest(wanted + 1)  !< The last is scratch
+        real(dp), intent(out) :: squares(wanted + 1)
 
         integer, parameter :: stride = 64
         real(dp) :: exact(stride)
-        integer :: done, entry, rank
+        integer :: done, entry
 
-        nearest = 0
-        squares = huge(squares)
+        do entry = 1, size(candidates)
+            call insert(quick_square(data, row, centers(:, candidates(entry))), &
+                candidates(entry), min(entry, wanted + 1), entry <= wanted + 1, nearest, squares)
+        end do
+        if (data%columns < parts) return  ! Quick is exact
+        associate (ranks => min(size(candidates), wanted + 1))
+            if (.not. any(is_close_call(squares(:ranks - 1), squares(2:ranks)))) return
+        end associate
+
         do done = 0, size(candidates) - 1, stride
             associate (listed => candidates(done + 1:min(done + stride, size(candidates))))
                 call exact_squares(data, row, centers, listed, exact)
                 do entry = 1, size(listed)
-                    do rank = min(done + entry, size(nearest)), 1, -1
-                        if (.not. (exact(entry) < squares(rank) .or. &
-                            exact(entry) == squares(rank) .and. listed(entry) < nearest(rank))) exit
-                        if (rank < min(done + entry, size(nearest))) then
-                            squares(rank + 1) = squares(rank)
-                            nearest(rank + 1) = nearest(rank)
-                        end if
-                        squares(rank) = exact(entry)
-                        nearest(rank) = listed(entry)
-                    end do
+                    call insert(exact(entry), listed(entry), min(done + entry, wanted + 1), &
+                        done + entry <= wanted + 1, nearest, squares)
                 end do
             end associate
         end do
     end subroutine sort_exactly
+
+    !> Takes a centre into a sorted list, whose last place is free or else must be won.
+    pure subroutine insert(square, center, length, is_free, nearest, squares)
+        real(dp), intent(in) :: square
+        integer, intent(in) :: center, length
+        logical, intent(in) :: is_free
+        integer, intent(inout) :: nearest(length)
+        real(dp), intent(inout) :: squares(length)
+
+        integer :: rank
+
+        if (.not. is_free) then
+            if (.not. precedes(length)) return
+        end if
+        do rank = length, 2, -1
+            if (.not. precedes(rank - 1)) exit
+            squares(rank) = squares(rank - 1)
+            nearest(rank) = nearest(rank - 1)
+        end do
+        squares(rank) = square
+        nearest(rank) = merge(center, 0, square <= huge(square))
+    contains
+        pure logical function precedes(rank)
+            integer, intent(in) :: rank
+
+            precedes = square < squares(rank) &
+                .or. square == squares(rank) .and. center < nearest(rank)
+        end function precedes
+    end subroutine insert
 
     !> The centres that may be among a row's `wanted` nearest.
     subroutine list_candidates(found, member, wanted, view, bounds, count)

@@ -1,17 +1,12 @@
-!> Exact costs of rows, for results and for metrics that have no screen. Labels count from 0 here.
+!> Each row's cost, and each cluster's. Labels count from 0 here.
 module costs
     use datasets, only: dataset
-    use distances, only: exact_costs, exact_lanes, exact_rows, exact_tiles
+    use distances, only: quick_square
     use kinds, only: dp, int64
-    use pacing, only: chunk_size, claim_chunk, largest_chunk
+    use pacing, only: chunk_size, claim_chunk
     implicit none (type, external)
     private
-    public :: cost_each_row, tally_clusters, tabulate_costs
-
-    !> What a table holds.
-    integer, parameter, public :: euclidean_distance = 0, manhattan_distance = 1, half_square = 2
-    !> Rows that stay in cache while every panel passes.
-    integer, parameter :: cached_rows = 8 * exact_rows
+    public :: cost_each_row, tally_clusters
 
 contains
 
@@ -25,18 +20,17 @@ contains
         integer, intent(in) :: threads
         real(dp), intent(in) :: deadline
 
-        integer(int64) :: first, last
-        integer :: own(largest_chunk), chunk
+        integer(int64) :: first, last, row
+        integer :: own, chunk
 
         chunk = chunk_size(data%rows, data%columns, 16, threads)
-        !$omp parallel num_threads(threads) private(first, last, own)
+        !$omp parallel num_threads(threads) private(first, last, row, own)
+        own = 1
         do while (claim_chunk(cursor, data%rows, chunk, deadline, first, last))
-            if (size(labels, kind=int64) > 0) then
-                own(:last - first + 1) = labels(first:last) + 1
-            else
-                own(:last - first + 1) = 1
-            end if
-            call exact_costs(data, first, last, centers, own, squares(first:last))
+            do row = first, last
+                if (size(labels, kind=int64) > 0) own = labels(row) + 1
+                squares(row) = quick_square(data, row, centers(:, own))
+            end do
         end do
         !$omp end parallel
     end subroutine cost_each_row
@@ -61,62 +55,4 @@ contains
             end associate
         end do
     end subroutine tally_clusters
-
-    !> One of the measures above, from every row to every centre.
-    subroutine tabulate_costs(data, panels, measure, table, cursor, threads, deadline)
-        type(dataset), intent(in) :: data
-        real(dp), intent(in), contiguous :: panels(:, :, :)  !< The centres, exact_lanes to a panel
-        integer, intent(in) :: measure, threads
-        real(dp), intent(inout), contiguous :: table(:, :)
-        integer(int64), intent(inout) :: cursor
-        real(dp), intent(in) :: deadline
-
-        integer(int64) :: first, last, start
-        integer :: chunk
-
-        chunk = chunk_size(data%rows, data%columns, 4 * size(table, 1), threads)
-        !$omp parallel num_threads(threads) private(first, last, start)
-        do while (claim_chunk(cursor, data%rows, chunk, deadline, first, last))
-            do start = first, last, cached_rows
-                call fill_rows(data, panels, measure, start, &
-                    table(:, start:min(start + cached_rows - 1, last)))
-            end do
-        end do
-        !$omp end parallel
-    end subroutine tabulate_costs
-
-    subroutine fill_rows(data, panels, measure, first, table)
-        type(dataset), intent(in) :: data
-        real(dp), intent(in), contiguous :: panels(:, :, :)
-        integer, intent(in) :: measure
-        integer(int64), intent(in) :: first
-        real(dp), intent(out), contiguous :: table(:, :)
-
-        real(dp) :: costs(exact_lanes, cached_rows)
-        integer(int64) :: rows(cached_rows)
-        integer :: panel, skipped, row, lane
-
-        do row = 1, cached_rows
-            rows(row) = first + min(row, size(table, 2)) - 1
-        end do
-        do panel = 1, size(panels, 3)
-            call exact_tiles(data, size(table, 2), rows, panels(:, :, panel), &
-                measure == manhattan_distance, costs)
-            skipped = (panel - 1) * exact_lanes
-            do row = 1, size(table, 2)
-                !$omp simd
-                do lane = 1, min(exact_lanes, size(table, 1) - skipped)
-                    table(skipped + lane, row) = finished(costs(lane, row))
-                end do
-            end do
-        end do
-    contains
-        pure real(dp) function finished(cost)
-            real(dp), intent(in) :: cost
-
-            finished = cost
-            if (measure == euclidean_distance) finished = sqrt(cost)
-            if (measure == half_square) finished = cost / 2
-        end function finished
-    end subroutine fill_rows
 end module costs

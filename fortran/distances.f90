@@ -2,16 +2,16 @@
 !>
 !> "Exact" means as AS 136 computes them: columns summed in order, without fused multiply-add.
 !> They have the same bits on every CPU, and only they may settle a close call. "Quick" ones are
-!> summed in any order, and serve bounds and clear cases.
+!> summed in eight parts, which vectorises and yet rounds the same on every CPU.
 module distances
-    use datasets, only: dataset
+    use datasets, only: dataset, scale_of
     use kinds, only: dp, int64, wp
     implicit none (type, external)
     private
-    public :: exact_squares, exact_costs, exact_tiles, quick_squares, quick_square_between
+    public :: exact_squares, quick_square, quick_squares, quick_square_between
+    public :: is_close_call
 
-    !> Shape of an exact tile: points in its panel, and rows that meet them.
-    integer, parameter, public :: exact_lanes = 8, exact_rows = 4
+    integer, parameter, public :: parts = 8
 
 contains
 
@@ -33,29 +33,6 @@ contains
             squares(first:last) = total(:last - first + 1)
         end do
     end subroutine exact_squares
-
-    !> Squared distance from each of the rows first..last to its own centre.
-    pure subroutine exact_costs(data, first, last, centers, labels, costs)
-        type(dataset), intent(in) :: data
-        integer(int64), intent(in) :: first, last
-        real(dp), intent(in), contiguous :: centers(:, :)
-        integer, intent(in) :: labels(first:last)
-        real(dp), intent(inout) :: costs(first:last)
-
-        integer(int64) :: row, rows(4)
-        real(dp) :: total(4)
-        integer :: own(4)
-
-        do row = first, last, 4
-            rows = min(row + [0, 1, 2, 3], last)
-            own = labels(rows)
-            total = four_squares(data, rows, centers, own)
-            costs(rows(4)) = total(4)
-            costs(rows(3)) = total(3)
-            costs(rows(2)) = total(2)
-            costs(rows(1)) = total(1)
-        end do
-    end subroutine exact_costs
 
     !> Four sums at once, because one sum in order would wait on each addition.
     pure function four_squares(data, rows, centers, chosen) result(total)
@@ -110,69 +87,47 @@ contains
         end function term
     end function sum_in_order
 
-    !> Squared Euclidean or Manhattan distances between a panel of points and some rows.
-    pure subroutine exact_tiles(data, count, rows, panel, manhattan, costs)
+    !> Whether the exact squares could be in another order than these quick ones.
+    elemental logical function is_close_call(smaller, larger)
+        real(dp), intent(in) :: smaller, larger
+
+        is_close_call = larger <= smaller * (1 + 1.0e-9_dp) + 1.0e-290_dp
+    end function is_close_call
+
+    pure function quick_square(data, row, center) result(square)
         type(dataset), intent(in) :: data
-        integer, intent(in) :: count  !< The arrays must go on to a multiple of exact_rows
-        integer(int64), intent(in) :: rows(count + modulo(-count, exact_rows))
-        real(dp), intent(in) :: panel(exact_lanes, data%columns)
-        logical, intent(in) :: manhattan
-        real(dp), intent(out) :: costs(exact_lanes, size(rows))
+        integer(int64), intent(in) :: row
+        real(dp), intent(in) :: center(data%columns)
+        real(dp) :: square
 
-        real(dp) :: scales(exact_rows)
-        integer :: first
+        square = sum_in_parts(data%columns, data%x(:, row), scale_of(data, row), center)
+    end function quick_square
 
-        scales = 1
-        do first = 1, count, exact_rows
-            if (data%spherical) scales = data%scales(rows(first:first + exact_rows - 1))
-            call sum_tile(data%columns, data%rows, data%x, rows(first:), scales, panel, manhattan, &
-                costs(:, first:))
-        end do
-    end subroutine exact_tiles
-
-    !> As in module tiles, the unrolling and the separate first column keep the sums in registers.
-    pure subroutine sum_tile(columns, length, x, rows, scales, panel, manhattan, costs)
+    pure function sum_in_parts(columns, row, factor, center) result(square)
         integer, intent(in) :: columns
-        integer(int64), intent(in) :: length, rows(exact_rows)
-        real(wp), intent(in) :: x(columns, length)
-        real(dp), intent(in) :: scales(exact_rows), panel(exact_lanes, columns)
-        logical, intent(in) :: manhattan
-        real(dp), intent(out) :: costs(exact_lanes, exact_rows)
+        real(wp), intent(in) :: row(columns)
+        real(dp), intent(in) :: factor, center(columns)
+        real(dp) :: square
 
-        real(dp) :: total(exact_lanes, exact_rows)
-        integer :: column, point, lane
+        real(dp) :: total(parts)
+        integer :: done, part
 
-        !GCC$ unroll 4
-        do point = 1, exact_rows
-            !$omp simd
-            do lane = 1, exact_lanes
-                total(lane, point) = term(x(1, rows(point)) * scales(point) - panel(lane, 1))
-            end do
-        end do
-        do column = 2, columns
-            !GCC$ unroll 4
-            do point = 1, exact_rows
+        square = 0
+        if (columns >= parts) then
+            total = 0
+            do done = 0, columns - parts, parts
                 !$omp simd
-                do lane = 1, exact_lanes
-                    total(lane, point) = total(lane, point) &
-                        + term(x(column, rows(point)) * scales(point) - panel(lane, column))
+                do part = 1, parts
+                    total(part) = total(part) + (row(done + part) * factor - center(done + part))**2
                 end do
             end do
+            square = sum(total(1:4) + total(5:8))
+        end if
+        !GCC$ novector
+        do part = columns - mod(columns, parts) + 1, columns
+            square = square + (row(part) * factor - center(part))**2
         end do
-        !GCC$ unroll 4
-        do point = 1, exact_rows
-            !$omp simd
-            do lane = 1, exact_lanes
-                costs(lane, point) = total(lane, point)
-            end do
-        end do
-    contains
-        pure real(dp) function term(gap)
-            real(dp), intent(in) :: gap
-
-            term = merge(abs(gap), gap**2, manhattan)
-        end function term
-    end subroutine sum_tile
+    end function sum_in_parts
 
     !> Squared distances from an unscaled row to two centres.
     pure subroutine quick_squares(columns, row, one, other, to_one, to_other)
@@ -211,12 +166,20 @@ contains
         real(dp), intent(in) :: one(columns), other(columns)
         real(dp) :: total
 
-        integer :: column
+        real(dp) :: sums(parts)
+        integer :: done, part
 
-        total = 0
-        !$omp simd reduction(+:total)
-        do column = 1, columns
-            total = total + (one(column) - other(column))**2
+        sums = 0
+        do done = 0, columns - parts, parts
+            !$omp simd
+            do part = 1, parts
+                sums(part) = sums(part) + (one(done + part) - other(done + part))**2
+            end do
+        end do
+        total = sum(sums(1:4) + sums(5:8))
+        !GCC$ novector
+        do part = columns - mod(columns, parts) + 1, columns
+            total = total + (one(part) - other(part))**2
         end do
     end function quick_square_between
 end module distances

@@ -142,9 +142,23 @@ contains
         end do
     end subroutine take_means
 
+    !> Rows count from 1.
+    subroutine draw_rows(costs, weights, fractions, rows, new_weights, count, total, n, nw, m)
+        !f2py threadsafe
+        use sampling, only: draw_sample
+        integer(int64), intent(in) :: n, nw, m
+        real(dp), intent(in) :: costs(n), weights(nw), fractions(m)
+        integer(int64), intent(inout) :: rows(m)
+        real(dp), intent(inout) :: new_weights(m)
+        integer(int64), intent(out) :: count
+        real(dp), intent(out) :: total
+
+        call draw_sample(costs, weights, fractions, rows, new_weights, count, total)
+    end subroutine draw_rows
+
     subroutine seeding_bytes(judges, d, k, bytes)
         use arenas, only: arena, bytes_needed
-        use seeding, only: jury, lay_out_seeding
+        use juries, only: jury, lay_out_jury
         integer(int64), intent(in) :: judges
         integer(int32), intent(in) :: d, k
         integer(int64), intent(out) :: bytes
@@ -152,93 +166,77 @@ contains
         type(arena) :: memory
         type(jury) :: panel
 
-        call lay_out_seeding(panel, memory, judges, d, k)
+        call lay_out_jury(panel, memory, judges, d, k)
         bytes = bytes_needed(memory)
     end subroutine seeding_bytes
 
-    !> Rows, owners and seeds count from 1. Call again until `complete`.
-    subroutine seed_greedily(x, scales, rows, weights, costs, owners, draws, enough, seeds, &
-            buffer, threads, chosen, complete, d, n, ns, judges, trials, k, bytes)
+    !> Rows and seeds count from 1. Call again until `complete`.
+    subroutine seed_greedily(x, scales, reach, rows, weights, draws, share, seeds, known, buffer, &
+            threads, heard, enough, complete, d, n, ns, judges, trials, k, bytes)
         !f2py threadsafe
-        !f2py intent(in, out) chosen
+        !f2py intent(in, out) heard, enough
         use arenas, only: arena, arena_over
         use datasets, only: view_of
+        use juries, only: jury, lay_out_jury
         use pacing, only: next_deadline
-        use seeding, only: add_seeds, jury, lay_out_seeding
+        use screens, only: scale_for
+        use seeding, only: add_seeds
         integer(int64), intent(in) :: d, n, ns, judges, trials, k, bytes
         real(wp), intent(in), target :: x(d, n)
         real(dp), intent(in), target :: scales(ns), weights(judges)
         integer(int64), intent(in), target :: rows(judges)
-        real(dp), intent(inout), target :: costs(judges)
-        integer(int32), intent(inout), target :: owners(judges)
-        real(dp), intent(in) :: draws(trials, k), enough
+        real(dp), intent(in) :: reach, draws(trials, k), share
         integer(int64), intent(inout) :: seeds(k)
         integer(int8), intent(inout), target :: buffer(bytes)
-        integer(int32), intent(in) :: threads
-        integer(int32), intent(inout) :: chosen
+        integer(int32), intent(in) :: known, threads
+        integer(int32), intent(inout) :: heard
+        real(dp), intent(inout) :: enough
         integer(int32), intent(out) :: complete
 
         type(arena) :: memory
         type(jury) :: panel
 
         memory = arena_over(buffer)
-        call lay_out_seeding(panel, memory, judges, int(d), int(k))
+        call lay_out_jury(panel, memory, judges, int(d), int(k))
         panel%rows => rows
         panel%weights => weights
-        panel%costs => costs
-        panel%owners => owners
-        complete = merge(1, 0, add_seeds(view_of(x, scales), panel, draws, enough, seeds, chosen, &
-            threads, next_deadline()))
+        panel%scale = scale_for(reach)
+        complete = merge(1, 0, add_seeds(view_of(x, scales), panel, draws, share, seeds, known, &
+            heard, enough, threads, next_deadline()))
     end subroutine seed_greedily
 
-    subroutine query_bytes(d, k, several, threads, bytes)
+    subroutine query_bytes(n, d, k, wanted, threads, bytes)
         use arenas, only: arena, bytes_needed
         use queries, only: lay_out_query, query
-        integer(int32), intent(in) :: d, k, several, threads
+        integer(int64), intent(in) :: n
+        integer(int32), intent(in) :: d, k, wanted, threads
         integer(int64), intent(out) :: bytes
 
         type(arena) :: memory
         type(query) :: plan
 
-        call lay_out_query(plan, memory, d, k, several /= 0, threads)
+        call lay_out_query(plan, memory, n, d, k, wanted, threads)
         bytes = bytes_needed(memory)
     end subroutine query_bytes
 
-    subroutine label_rows(x, scales, centers, labels, buffer, threads, cursor, d, n, ns, k, bytes)
+    !> squares may be empty if one centre is wanted.
+    subroutine rank_centers(x, scales, centers, nearest, squares, buffer, threads, cursor, &
+            d, n, ns, k, wanted, nq, bytes)
         !f2py threadsafe
         !f2py intent(in, out) cursor
         use datasets, only: view_of
         use queries, only: find_nearest
-        integer(int64), intent(in) :: d, n, ns, k, bytes
-        real(wp), intent(in), target :: x(d, n)
-        real(dp), intent(in), target :: scales(ns)
-        real(dp), intent(in) :: centers(d, k)
-        integer(int32), intent(inout) :: labels(n)
-        integer(int8), intent(inout), target :: buffer(bytes)
-        integer(int32), intent(in) :: threads
-        integer(int64), intent(inout) :: cursor
-
-        call find_nearest(view_of(x, scales), centers, labels, buffer, threads, cursor)
-    end subroutine label_rows
-
-    subroutine rank_centers(x, scales, centers, nearest, squares, buffer, threads, cursor, &
-            d, n, ns, k, wanted, bytes)
-        !f2py threadsafe
-        !f2py intent(in, out) cursor
-        use datasets, only: view_of
-        use queries, only: find_several_nearest
-        integer(int64), intent(in) :: d, n, ns, k, wanted, bytes
+        integer(int64), intent(in) :: d, n, ns, k, wanted, nq, bytes
         real(wp), intent(in), target :: x(d, n)
         real(dp), intent(in), target :: scales(ns)
         real(dp), intent(in) :: centers(d, k)
         integer(int32), intent(inout) :: nearest(wanted, n)
-        real(dp), intent(inout) :: squares(wanted, n)
+        real(dp), intent(inout) :: squares(wanted, nq)
         integer(int8), intent(inout), target :: buffer(bytes)
         integer(int32), intent(in) :: threads
         integer(int64), intent(inout) :: cursor
 
-        call find_several_nearest(view_of(x, scales), centers, nearest, squares, buffer, threads, &
-            cursor)
+        call find_nearest(view_of(x, scales), centers, nearest, squares, buffer, threads, cursor)
     end subroutine rank_centers
 
     subroutine cost_rows(x, scales, centers, labels, squares, threads, cursor, d, n, ns, k, nl)
@@ -271,22 +269,41 @@ contains
         call tally_clusters(labels, row_costs, weights, sizes, cluster_weights, inertia)
     end subroutine tally
 
-    subroutine tabulate(x, scales, panels, measure, table, threads, cursor, d, n, ns, np, k)
+    subroutine table_bytes(d, k, threads, bytes)
+        use arenas, only: arena, bytes_needed
+        use tables, only: euclidean_distance, lay_out_table, table_plan
+        integer(int32), intent(in) :: d, k, threads
+        integer(int64), intent(out) :: bytes
+
+        type(arena) :: memory
+        type(table_plan) :: plan
+
+        call lay_out_table(plan, memory, d, k, euclidean_distance, threads)
+        bytes = bytes_needed(memory)
+    end subroutine table_bytes
+
+    subroutine tabulate(x, scales, centers, measure, table, buffer, threads, cursor, &
+            d, n, ns, k, bytes)
         !f2py threadsafe
         !f2py intent(in, out) cursor
-        use costs, only: tabulate_costs
+        use arenas, only: arena, arena_over
         use datasets, only: view_of
-        use pacing, only: next_deadline
-        integer(int64), intent(in) :: d, n, ns, np, k
+        use tables, only: fill_table, lay_out_table, table_plan
+        integer(int64), intent(in) :: d, n, ns, k, bytes
         real(wp), intent(in), target :: x(d, n)
         real(dp), intent(in), target :: scales(ns)
-        real(dp), intent(in) :: panels(8, d, np)
+        real(dp), intent(in) :: centers(d, k)
         integer(int32), intent(in) :: measure, threads
         real(dp), intent(inout) :: table(k, n)
+        integer(int8), intent(inout), target :: buffer(bytes)
         integer(int64), intent(inout) :: cursor
 
-        call tabulate_costs(view_of(x, scales), panels, measure, table, cursor, threads, &
-            next_deadline())
+        type(arena) :: memory
+        type(table_plan) :: plan
+
+        memory = arena_over(buffer)
+        call lay_out_table(plan, memory, int(d), int(k), measure, threads)
+        call fill_table(plan, view_of(x, scales), centers, table, cursor)
     end subroutine tabulate
 
     !> Cores that this process may use, and the limit of OMP_NUM_THREADS or threadpoolctl.

@@ -71,10 +71,10 @@ contains
             if (self%joining) then
                 weights = self%weight(queue(first:last))
                 call rank_each_lane(view%columns, self%points, places, view%points(:, place:), &
-                    place - 1, view%place_mask, in_lanes, weights, view%lightness(place:))
+                    place - 1, view%place_mask, self%depth, in_lanes, weights, view%lightness(place:))
             else
                 call rank_each_lane(view%columns, self%points, places, view%points(:, place:), &
-                    place - 1, view%place_mask, in_lanes)
+                    place - 1, view%place_mask, self%depth, in_lanes)
             end if
             keys(first:last, :) = in_lanes
         end do

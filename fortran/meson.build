@@ -11,21 +11,26 @@ sources = files(
   'distances.f90',
   'drifts.f90',
   'entry_points.f90',
+  'expansions.f90',
   'flags.f90',
   'group_screening.f90',
   'grouping.f90',
   'hartigan_wong.f90',
+  'juries.f90',
   'lloyd.f90',
   'optimal_forecasts.f90',
   'pacing.f90',
   'queries.f90',
   'quick_forecasts.f90',
   'rivals.f90',
+  'sampling.f90',
   'screens.f90',
   'searches.f90',
   'seeding.f90',
+  'shortlists.f90',
   'sketches.f90',
   'sums.f90',
+  'tables.f90',
   'transfers.f90',
   'windows.f90',
   'workspaces.f90',
@@ -48,8 +53,13 @@ common_args = fc.get_supported_arguments(
   '-fno-math-errno',
   '-fno-trapping-math',
   '-fno-semantic-interposition',
+  '--param=max-unswitch-insns=1000',  # Takes tests of options out of the unrolled kernels
   '-Wno-compare-reals',
 )
+# Meson does not follow Fortran's include lines, so a change must show in the flags.
+fs = import('fs')
+fs.read('tile.inc')
+common_args += '-DTILE_VERSION=' + fs.hash('tile.inc', 'md5')
 if get_option('checked')
   common_args += ['-fcheck=all', '-g', '-O1']
 endif

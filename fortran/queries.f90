@@ -1,100 +1,90 @@
 !> The nearest of fixed centres, for rows that have no bounds and have not been checked.
 !> Centres are numbered from 0 in the results, and -1 marks a row with no finite distance.
 module queries
-    use arenas, only: arena, arena_over, take
-    use batches, only: batch, lay_out_scratch, open_batch, search_scratch
-    use close_calls, only: decide_close_calls, sort_exactly
+    use, intrinsic :: iso_c_binding, only: c_f_pointer
+    use arenas, only: arena, arena_over, claim, take
+    use close_calls, only: insert, sort_exactly
     use datasets, only: dataset
-    use kinds, only: dp, int8, int32, int64, lanes, sp
+    use expansions, only: expansion, lay_out_expansion, measure_listed, start_expansion
+    use kinds, only: dp, int8, int16, int32, int64, lanes, sp
+    use omp_lib, only: omp_get_thread_num
     use pacing, only: chunk_size, claim_chunk, next_deadline
-    use ranking, only: insert_in_lanes, no_key
-    use rivals, only: rival_bounds
+    use ranking, only: insert_in_lanes, most_ranks, no_key, rank_each_lane
     use screens, only: at_least, at_most, lay_out_screen, screen, square_in, stage_panel_of_rows, &
-        start_screen
-    use searches, only: search
+        stage_row, start_screen
+    use shortlists, only: coarse_screen, lay_out_coarse_screen, round_to_digits, rounding, &
+        shortlist, start_coarse_screen, take_dots
     use tiles, only: square_tiles, whole_tiles
     implicit none (type, external)
     private
-    public :: lay_out_query, find_nearest, find_several_nearest
+    public :: lay_out_query, find_nearest
 
-    integer, parameter :: most_wanted = 64
-    !> Ranks screened beyond those wanted, so that a close call seldom needs every exact distance.
-    integer, parameter :: spare_ranks = 3
+    integer, parameter, public :: most_wanted = 64
+    !> Ranks screened beyond those wanted, so that a close call seldom needs every distance.
+    integer, parameter :: spare_ranks = most_ranks - 1
+    !> How the candidates are found: every centre is one, a float32 screen, or a 16-bit one.
+    integer, parameter :: unscreened = 1, rows_in_lanes = 2, coarse = 3
 
     type, public :: query
-        integer :: chunk
-        real(dp) :: deadline
+        integer :: method
         type(screen) :: view
-        type(search_scratch) :: scratch
+        type(coarse_screen) :: coarse_view
+        type(expansion) :: expanded
+        ! Scratch for a panel of rows; the last index is the thread's
+        real(sp), pointer, contiguous :: points(:, :) => null(), bounds(:, :) => null()
+        integer(int16), pointer, contiguous :: digits(:, :) => null()
+        integer(int32), pointer, contiguous :: dots(:, :) => null(), flagged(:, :) => null()
+        integer, pointer, contiguous :: candidates(:, :) => null()
+        real(dp), pointer, contiguous :: shifted(:, :) => null(), measured(:, :) => null()
     end type query
 
 contains
 
-    subroutine lay_out_query(self, memory, columns, centers, several, threads)
+    subroutine lay_out_query(self, memory, rows, columns, centers, wanted, threads)
         type(query), intent(out) :: self
         type(arena), intent(inout) :: memory
-        integer, intent(in) :: columns, centers, threads
-        logical, intent(in) :: several
+        integer(int64), intent(in) :: rows
+        integer, intent(in) :: columns, centers, wanted, threads
 
-        if (several) then
+        type(query), pointer :: record
+        integer(int64) :: places, width
+
+        record => record_in(memory)
+        self%method = rows_in_lanes
+        if (columns >= 96 .or. (columns >= 48 .and. centers > 32)) self%method = coarse
+        if (rows < 8 .or. (columns >= 64 .and. centers <= 2 * wanted + 2)) self%method = unscreened
+
+        places = centers
+        width = lanes * int(columns, int64)
+        if (self%method /= unscreened) then
             call lay_out_screen(self%view, memory, columns, centers, 1, rows_in_lanes=.true.)
-        else
-            call lay_out_screen(self%view, memory, columns, centers, 1)
+            call take(memory, self%points, [integer(int64) :: width, threads])
         end if
-        call lay_out_scratch(self%scratch, memory, self%view, threads)
+        if (self%method == coarse) then
+            call lay_out_coarse_screen(self%coarse_view, memory, columns, centers)
+            places = self%coarse_view%places
+            call take(memory, self%digits, [integer(int64) :: width, threads])
+            call take(memory, self%dots, [integer(int64) :: lanes * places, threads])
+            call take(memory, self%bounds, [integer(int64) :: places, threads])
+            call take(memory, self%flagged, [integer(int64) :: places, threads])
+        end if
+        call lay_out_expansion(self%expanded, memory, columns, centers, euclidean=.true.)
+        ! The extra keeps threads off each other's cache lines.
+        call take(memory, self%candidates, [integer(int64) :: places + 32, threads])
+        call take(memory, self%measured, [integer(int64) :: places + 32, threads])
+        call take(memory, self%shifted, [integer(int64) :: columns + 32, threads])
     end subroutine lay_out_query
 
-    function query_in(buffer, data, centers, several, threads) result(self)
-        integer(int8), intent(in), target, contiguous :: buffer(:)
-        type(dataset), intent(in) :: data
-        real(dp), intent(in), contiguous :: centers(:, :)
-        logical, intent(in) :: several
-        integer, intent(in) :: threads
-        type(query) :: self
+    function record_in(memory) result(self)
+        type(arena), intent(inout) :: memory
+        type(query), pointer :: self
 
-        type(arena) :: memory
+        call c_f_pointer(claim(memory, storage_size(self), [1_int64]), self)
+    end function record_in
 
-        memory = arena_over(buffer)
-        call lay_out_query(self, memory, data%columns, size(centers, 2), several, threads)
-        call start_screen(self%view, centers, reach=0.0_dp)
-        self%chunk = chunk_size(data%rows, data%columns, size(centers, 2), threads)
-        self%deadline = next_deadline()
-    end function query_in
-
-    subroutine find_nearest(data, centers, labels, buffer, threads, cursor)
-        type(dataset), intent(in) :: data
-        real(dp), intent(in), contiguous :: centers(:, :)
-        integer, intent(inout) :: labels(data%rows)
-        integer(int8), intent(inout), target, contiguous :: buffer(:)
-        integer, intent(in) :: threads
-        integer(int64), intent(inout) :: cursor
-
-        type(query) :: self
-        type(rival_bounds) :: no_bounds
-        type(batch) :: found
-        integer(int64) :: first, last, start
-        integer :: member
-
-        self = query_in(buffer, data, centers, .false., threads)
-        !$omp parallel num_threads(threads) private(found, first, last, start, member)
-        call open_batch(found, self%scratch)
-        do while (claim_chunk(cursor, data%rows, self%chunk, self%deadline, first, last))
-            do start = first, last, found%capacity
-                found%count = int(min(int(found%capacity, int64), last - start + 1))
-                do member = 1, found%count
-                    found%row(member) = start + member - 1
-                end do
-                ! With the second nearest known too, most close calls need two exact distances.
-                call search(found, data, self%view, no_bounds, 0, 2, joining=.false.)
-                call decide_close_calls(found, 1, data, centers, self%view, no_bounds)
-                labels(start:start + found%count - 1) = found%center(:found%count, 1) - 1
-            end do
-        end do
-        !$omp end parallel
-    end subroutine find_nearest
-
-    !> Each row's nearest centres, at most most_wanted, with their exact squared distances.
-    subroutine find_several_nearest(data, centers, nearest, squares, buffer, threads, cursor)
+    !> Goes on finding each row's nearest centres, at most most_wanted, and, unless `squares` is
+    !> empty, its squared distances to them.
+    subroutine find_nearest(data, centers, nearest, squares, buffer, threads, cursor)
         type(dataset), intent(in) :: data
         real(dp), intent(in), contiguous :: centers(:, :)
         integer, intent(inout), contiguous :: nearest(:, :)
@@ -103,70 +93,193 @@ contains
         integer, intent(in) :: threads
         integer(int64), intent(inout) :: cursor
 
-        type(query) :: self
-        type(batch) :: room
+        type(query), pointer :: self
+        type(arena) :: memory
         integer(int64) :: first, last, start
+        real(dp) :: deadline
+        integer :: chunk
 
-        self = query_in(buffer, data, centers, .true., threads)
-        !$omp parallel num_threads(threads) private(room, first, last, start)
-        call open_batch(room, self%scratch)
-        do while (claim_chunk(cursor, data%rows, self%chunk, self%deadline, first, last))
+        memory = arena_over(buffer)
+        self => record_in(memory)
+        if (cursor == 0) then
+            memory = arena_over(buffer)
+            call lay_out_query(self, memory, data%rows, data%columns, size(centers, 2), &
+                size(nearest, 1), threads)
+            if (size(squares, kind=int64) > 0) call start_expansion(self%expanded, centers)
+            if (self%method /= unscreened) call start_screen(self%view, centers, reach=0.0_dp)
+            if (self%method == coarse) then
+                call start_coarse_screen(self%coarse_view, self%view, self%digits)
+            end if
+        end if
+
+        chunk = chunk_size(data%rows, data%columns, size(centers, 2), threads)
+        deadline = next_deadline()
+        !$omp parallel num_threads(threads) private(first, last, start)
+        do while (claim_chunk(cursor, data%rows, chunk, deadline, first, last))
             do start = first, last, lanes
-                associate (finish => min(start + lanes - 1, last))
-                    call rank_panel_of_rows(self%view, data, centers, start, room, &
-                        nearest(:, start:finish), squares(:, start:finish))
-                end associate
+                call rank_rows(self, data, centers, start, int(min(last - start + 1, &
+                    int(lanes, int64))), omp_get_thread_num() + 1, nearest, squares)
             end do
         end do
         !$omp end parallel
-    end subroutine find_several_nearest
+    end subroutine find_nearest
 
-    subroutine rank_panel_of_rows(view, data, centers, start, room, nearest, squares)
-        type(screen), intent(in) :: view
+    !> Fills in the answers for a panel of rows.
+    subroutine rank_rows(self, data, centers, start, count, thread, nearest, squares)
+        type(query), intent(in) :: self
         type(dataset), intent(in) :: data
         real(dp), intent(in), contiguous :: centers(:, :)
         integer(int64), intent(in) :: start
-        type(batch), intent(inout) :: room
-        integer, intent(out), contiguous :: nearest(:, :)
-        real(dp), intent(out), contiguous :: squares(:, :)
+        integer, intent(in) :: count, thread
+        integer, intent(inout), contiguous :: nearest(:, :)
+        real(dp), intent(inout), contiguous :: squares(:, :)
 
-        integer :: lane, rank, place, depth, count(lanes)
+        integer, pointer, contiguous :: candidates(:)
+        integer :: lane, wanted
+
+        candidates => self%candidates(:, thread)
+        wanted = size(nearest, 1)
+        select case (self%method)
+        case (rows_in_lanes)
+            call screen_in_lanes(self%view, self%points(:, thread))
+        case (coarse)
+            call screen_coarsely(self%coarse_view, self%points(:, thread), self%digits(:, thread), &
+                self%dots(:, thread))
+        case default
+            do lane = 1, count
+                call settle_among_all(start + lane - 1)
+            end do
+        end select
+    contains
+        subroutine screen_in_lanes(view, panel)
+            type(screen), intent(in) :: view
+            real(sp), intent(out) :: panel(lanes, data%columns)
+
+            integer(int32) :: keys(lanes, most_wanted + spare_ranks)
+            integer(int64) :: rows(lanes)
+            real(sp) :: blur(lanes), cutoff(lanes)
+            integer :: contenders(lanes), depth, rank
+
+            rows = start + min([(lane, lane=1, lanes)], count) - 1
+            call stage_panel_of_rows(view, data, rows, panel, blur)
+            depth = wanted + spare_ranks
+            call smallest_keys(view, panel, depth, keys)
+
+            ! The candidates are the ranks that the screen cannot put behind the last one wanted.
+            cutoff = at_most(view, square_in(view, keys(:, wanted)), blur)
+            contenders = depth
+            do rank = wanted + 1, depth
+                contenders = contenders - merge(1, 0, &
+                    at_least(view, square_in(view, keys(:, rank)), blur) > cutoff)
+            end do
+            if (size(squares, kind=int64) == 0 .and. sum(contenders) == lanes) then
+                nearest(1, start:start + count - 1) = iand(keys(:count, 1), view%place_mask)
+                return
+            end if
+            do lane = 1, count
+                if (contenders(lane) < min(depth, view%centers)) then
+                    candidates(:contenders(lane)) = &
+                        iand(keys(lane, :contenders(lane)), view%place_mask) + 1
+                    call settle(rows(lane), contenders(lane))
+                else
+                    call settle_among_all(rows(lane))
+                end if
+            end do
+        end subroutine screen_in_lanes
+
+        subroutine screen_coarsely(view, point, digits, dots)
+            type(coarse_screen), intent(in) :: view
+            real(sp), intent(out) :: point(data%columns)
+            integer(int16), intent(out) :: digits(data%columns, lanes)
+            integer(int32), intent(out) :: dots(view%places, lanes)
+
+            type(rounding) :: rounded(lanes)
+            real(sp) :: blur
+            integer :: contenders
+
+            do lane = 1, whole_tiles(count)
+                call stage_row(self%view, data, start + min(lane, count) - 1, point, blur)
+                call round_to_digits(data%columns, point, digits(:, lane), rounded(lane))
+            end do
+            call take_dots(view, whole_tiles(count), digits, dots)
+            do lane = 1, count
+                call shortlist(view, rounded(lane), dots(:, lane), wanted, self%bounds(:, thread), &
+                    self%flagged(:, thread), candidates, contenders)
+                call settle(start + lane - 1, contenders)
+            end do
+        end subroutine screen_coarsely
+
+        subroutine settle_among_all(row)
+            integer(int64), intent(in) :: row
+
+            integer :: center
+
+            do center = 1, size(centers, 2)
+                candidates(center) = center
+            end do
+            call settle(row, size(centers, 2))
+        end subroutine settle_among_all
+
+        !> Answers for a row from its candidates. A screen lists all centres for a bad row.
+        subroutine settle(row, contenders)
+            integer(int64), intent(in) :: row
+            integer, intent(in) :: contenders
+
+            real(dp) :: unused(2)
+            integer :: ranked(2)
+
+            if (size(squares, kind=int64) > 0) then
+                call report(row, contenders, self%measured(:, thread), nearest(:, row), &
+                    squares(:, row))
+            else if (contenders == 1 .and. size(centers, 2) > 1) then
+                nearest(1, row) = candidates(1) - 1
+            else
+                call sort_exactly(data, row, centers, candidates(:contenders), 1, ranked, unused)
+                nearest(1, row) = ranked(1) - 1
+            end if
+        end subroutine settle
+
+        subroutine report(row, contenders, measured, ranked, least)
+            integer(int64), intent(in) :: row
+            integer, intent(in) :: contenders
+            real(dp), intent(out) :: measured(contenders + 3), least(wanted)
+            integer, intent(out) :: ranked(wanted)
+
+            integer :: entry
+
+            call measure_listed(self%expanded, data, row, centers, candidates(:contenders), &
+                self%shifted(:, thread), measured)
+            do entry = 1, contenders
+                call insert(measured(entry), candidates(entry), min(entry, wanted), &
+                    entry <= wanted, ranked, least)
+            end do
+            ranked = ranked - 1
+        end subroutine report
+    end subroutine rank_rows
+
+    !> The keys of the `depth` nearest centres to the row in each lane.
+    pure subroutine smallest_keys(view, panel, depth, keys)
+        type(screen), intent(in) :: view
+        real(sp), intent(in) :: panel(lanes, view%columns)
+        integer, intent(in) :: depth
+        integer(int32), intent(out) :: keys(lanes, depth)
+
+        integer :: place
         integer, parameter :: stride = 64, in_order(stride) = [(place, place=1, stride)]
-        integer(int32) :: keys(lanes, most_wanted + spare_ranks)
-        integer(int64) :: rows(lanes)
-        real(sp) :: screened(lanes, stride), blur(lanes), cutoff(lanes)
+        real(sp) :: screened(lanes, stride)
 
-        rows = start + min(in_order(:lanes), size(nearest, 2)) - 1
-        call stage_panel_of_rows(view, data, rows, room%points, blur)
-        depth = min(size(nearest, 1) + spare_ranks, view%centers)
-        keys(:, :depth) = no_key
+        if (depth == most_ranks) then
+            call rank_each_lane(view%columns, panel, whole_tiles(view%centers), view%points, 0, &
+                view%place_mask, depth, keys)
+            return
+        end if
+        keys = no_key
         do place = 1, view%centers, stride
             associate (places => min(stride, view%centers - place + 1))
-                call square_tiles(view%columns, room%points, view%points(:, place:), &
+                call square_tiles(view%columns, panel, view%points(:, place:), &
                     whole_tiles(places), in_order, screened)
                 call insert_in_lanes(places, screened, place - 1, view%place_mask, depth, keys)
             end associate
         end do
-
-        ! The candidates are the ranks that the screen cannot put behind the last one wanted.
-        cutoff = at_most(view, square_in(view, keys(:, size(nearest, 1))), blur)
-        count = depth
-        do rank = size(nearest, 1) + 1, depth
-            count = count - merge(1, 0, &
-                at_least(view, square_in(view, keys(:, rank)), blur) > cutoff)
-        end do
-        do lane = 1, size(nearest, 2)
-            if (count(lane) < depth) then
-                room%candidates(:count(lane)) = iand(keys(lane, :count(lane)), view%place_mask) + 1
-            else
-                count(lane) = view%centers
-                do place = 1, view%centers
-                    room%candidates(place) = place
-                end do
-            end if
-            call sort_exactly(data, rows(lane), centers, room%candidates(:count(lane)), &
-                nearest(:, lane), squares(:, lane))
-        end do
-        nearest = nearest - 1
-    end subroutine rank_panel_of_rows
+    end subroutine smallest_keys
 end module queries

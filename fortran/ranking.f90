@@ -54,11 +54,11 @@ contains
         keys(:count, depth + 1:) = no_key
     end subroutine rank_each_point
 
-    !> For the short row in each lane, the three smallest keys among some centres. With so few
-    !> columns, storing the squares as module tiles does would cost more than taking them.
-    pure subroutine rank_each_lane(columns, panel, count, points, first_place, place_mask, &
+    !> For the short row in each lane, the two or three smallest keys among some centres. With so
+    !> few columns, storing the squares as module tiles does would cost more than taking them.
+    pure subroutine rank_each_lane(columns, panel, count, points, first_place, place_mask, depth, &
             keys, weights, lightness)
-        integer, intent(in) :: columns, first_place
+        integer, intent(in) :: columns, first_place, depth
         integer, intent(in) :: count  !< A multiple of tile_points
         real(sp), intent(in) :: panel(lanes, columns), points(columns, count)
         integer(int32), intent(in) :: place_mask
@@ -66,40 +66,24 @@ contains
         real(sp), intent(in), optional :: weights(lanes), lightness(count)  !< To rank by joining
 
         integer(int32) :: first(lanes), second(lanes), third(lanes), key
-        real(sp) :: squares(lanes, tile_points)
+        real(sp) :: total(lanes, tile_points)
         integer :: done, point, column, lane
 
         first = no_key
         second = no_key
         third = no_key
         do done = 0, count - 1, tile_points
-            !GCC$ unroll 8
-            do point = 1, tile_points
-                !$omp simd
-                do lane = 1, lanes
-                    squares(lane, point) = (panel(lane, 1) - points(1, done + point))**2
-                end do
-            end do
-            do column = 2, columns
-                !GCC$ unroll 8
-                do point = 1, tile_points
-                    !$omp simd
-                    do lane = 1, lanes
-                        squares(lane, point) = squares(lane, point) &
-                            + (panel(lane, column) - points(column, done + point))**2
-                    end do
-                end do
-            end do
+            include "tile.inc"
             !GCC$ unroll 8
             do point = 1, tile_points
                 !$omp simd private(key)
                 do lane = 1, lanes
                     if (present(weights)) then
-                        squares(lane, point) = squares(lane, point) &
+                        total(lane, point) = total(lane, point) &
                             / (1 + weights(lane) * lightness(done + point))
                     end if
-                    key = key_of(squares(lane, point), first_place + done + point - 1, place_mask)
-                    third(lane) = min(third(lane), max(second(lane), key))
+                    key = key_of(total(lane, point), first_place + done + point - 1, place_mask)
+                    if (depth > 2) third(lane) = min(third(lane), max(second(lane), key))
                     second(lane) = min(second(lane), max(first(lane), key))
                     first(lane) = min(first(lane), key)
                 end do
@@ -108,6 +92,12 @@ contains
         keys(:, 1) = first
         keys(:, 2) = second
         keys(:, 3) = third
+    contains
+        pure real(sp) function term(lane, point, column)
+            integer, intent(in) :: lane, point, column
+
+            term = (panel(lane, column) - points(column, done + point))**2
+        end function term
     end subroutine rank_each_lane
 
     !> For the row in each lane, takes the next centres into its sorted keys of any depth.

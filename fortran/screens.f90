@@ -11,7 +11,7 @@ module screens
     implicit none (type, external)
     private
     public :: lay_out_screen, start_screen, stage_center, stage_lane, stage_row
-    public :: stage_panel_of_rows
+    public :: convert_row, stage_panel_of_rows, scale_for, typical_point
     public :: square_in, centers_in, at_least, at_most
 
     !> Squares are capped here, so that padding, overflow and NaN all read as equally far.
@@ -88,16 +88,12 @@ contains
             self%place_of(self%center_at(place)) = place
         end do
 
-        ! A median, so that one outlying centre cannot blur all the others.
-        associate (a => centers(:, 1), b => centers(:, (self%centers + 1) / 2), &
-                c => centers(:, self%centers))
-            self%offset = max(min(a, b), min(max(a, b), c))
-        end associate
+        call typical_point(centers, self%offset)
         widest = reach
         do center = 1, self%centers
             widest = max(widest, widest_gap(centers(:, center), self%offset))
         end do
-        self%scale = scale(1.0_dp, 36 - max(exponent(widest), -480))
+        self%scale = scale_for(widest)
         self%offset = self%offset * self%scale
 
         place_bits = bit_size(place_bits) - leadz(self%places - 1)
@@ -114,6 +110,23 @@ contains
             call stage_lane(self, center)
         end do
     end subroutine start_screen
+
+    pure real(dp) function scale_for(reach)
+        real(dp), intent(in) :: reach
+
+        scale_for = scale(1.0_dp, 36 - max(exponent(reach), -480))
+    end function scale_for
+
+    !> A median of three centres, so that an outlying one cannot cost all the others their digits.
+    pure subroutine typical_point(centers, point)
+        real(dp), intent(in), contiguous :: centers(:, :)
+        real(dp), intent(out) :: point(size(centers, 1))
+
+        associate (a => centers(:, 1), b => centers(:, (size(centers, 2) + 1) / 2), &
+                c => centers(:, size(centers, 2)))
+            point = max(min(a, b), min(max(a, b), c))
+        end associate
+    end subroutine typical_point
 
     pure function widest_gap(one, other) result(widest)
         real(dp), intent(in), contiguous :: one(:), other(:)
@@ -213,16 +226,21 @@ contains
         real(sp), intent(out) :: panel(lanes, 0:columns - 1), blur(lanes)
 
         integer(int64) :: starts(lanes)
+        real(wp) :: values(lanes)
         real(sp) :: square(lanes)
         integer :: column, lane
 
         starts = (rows - 1) * columns
         square = 0
         do column = 0, columns - 1
+            ! On its own, since gfortran cannot vectorise a float32 gather by 64-bit index.
+            !GCC$ unroll 16
+            do lane = 1, lanes
+                values(lane) = x(starts(lane) + column)
+            end do
             !$omp simd
             do lane = 1, lanes
-                panel(lane, column) = real(x(starts(lane) + column) * gains(lane) &
-                    - offset(column), sp)
+                panel(lane, column) = real(values(lane) * gains(lane) - offset(column), sp)
                 square(lane) = square(lane) + panel(lane, column)**2
             end do
         end do

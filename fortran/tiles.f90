@@ -4,7 +4,7 @@ module tiles
     use kinds, only: lanes, sp, tile_points
     implicit none (type, external)
     private
-    public :: square_tiles, square_pairs, whole_tiles
+    public :: square_tiles, square_pairs, measure_stretches, whole_tiles
 
 contains
 
@@ -18,8 +18,7 @@ contains
     !> Squared distances between the points of a panel and each listed point.
     !>
     !> Direct differences do not cancel as the dot-product form does, and run as fast on CPUs
-    !> with separate add units. gfortran keeps `total` in registers only if the loops over points
-    !> are unrolled, and clears it with a slow `rep stos` unless column 1 is taken apart.
+    !> with separate add units.
     pure subroutine square_tiles(columns, panel, points, count, listed, squares)
         integer, intent(in) :: columns
         integer, intent(in) :: count  !< A multiple of tile_points
@@ -32,23 +31,7 @@ contains
         integer :: done, column, point, lane
 
         do done = 0, count - 1, tile_points
-            !GCC$ unroll 8
-            do point = 1, tile_points
-                !$omp simd
-                do lane = 1, lanes
-                    total(lane, point) = (panel(lane, 1) - points(1, listed(done + point)))**2
-                end do
-            end do
-            do column = 2, columns
-                !GCC$ unroll 8
-                do point = 1, tile_points
-                    !$omp simd
-                    do lane = 1, lanes
-                        total(lane, point) = total(lane, point) &
-                            + (panel(lane, column) - points(column, listed(done + point)))**2
-                    end do
-                end do
-            end do
+            include "tile.inc"
             !GCC$ unroll 8
             do point = 1, tile_points
                 !$omp simd
@@ -57,6 +40,12 @@ contains
                 end do
             end do
         end do
+    contains
+        pure real(sp) function term(lane, point, column)
+            integer, intent(in) :: lane, point, column
+
+            term = (panel(lane, column) - points(column, listed(done + point)))**2
+        end function term
     end subroutine square_tiles
 
     !> Squared distances from each point to two of the centres.
@@ -80,4 +69,26 @@ contains
             to_other(point) = second
         end do
     end subroutine square_pairs
+
+    !> A point's squared length, the greatest of any stretch of its columns, and its largest value.
+    pure subroutine measure_stretches(columns, point, stretch, square, longest_square, widest)
+        integer, intent(in) :: columns, stretch
+        real(sp), intent(in) :: point(columns)
+        real(sp), intent(out) :: square, longest_square, widest
+
+        real(sp) :: part
+        integer :: first
+
+        square = 0
+        longest_square = 0
+        do first = 1, columns, stretch
+            part = sum(point(first:min(first + stretch - 1, columns))**2)
+            square = square + part
+            longest_square = max(longest_square, part)
+        end do
+        widest = 0
+        do first = 1, columns
+            widest = max(widest, abs(point(first)))
+        end do
+    end subroutine measure_stretches
 end module tiles

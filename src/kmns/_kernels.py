@@ -17,11 +17,11 @@ from kmns._variants import ANY_FORTRAN, FORTRAN, thread_count
 
 #: Most centres that `rank` finds for a row.
 MOST_RANKED = 64
-#: Most candidates that a step of `add_seeds` compares.
-MOST_TRIALS = 8
+#: Candidates that a step of `add_seeds` compares.
+TRIALS = 8
 
-_EXACT_LANES = 8
 _NO_LABELS: Labels = np.empty(0, np.int32)
+_NO_SQUARES: Floats = np.empty((0, 1))
 # Less work than this, in rough multiply-adds, is over before a second thread would wake.
 _WORK_FOR_THREADS = 1 << 20
 _BOUND_BYTES_ON_DISK = 1 << 28
@@ -138,8 +138,7 @@ def tally(rows: Rows, labels: Labels, costs: Floats, k: int) -> tuple[Integers, 
 def label(rows: Rows, centers: Floats) -> Labels:
     """Return each row's nearest centre, or -1 if no distance is finite."""
     labels = np.empty(len(rows.values), np.int32)
-    kernel = FORTRAN[rows.values.dtype].label_rows
-    _pass_over(rows, kernel, centers.T, labels, *_query_space(rows, centers, several=False))
+    _find_nearest(rows, centers, labels[:, np.newaxis], _NO_SQUARES)
     return labels
 
 
@@ -147,54 +146,53 @@ def rank(rows: Rows, centers: Floats, count: int) -> tuple[Labels, Floats]:
     """Return each row's nearest centres in order, and its squared distances to them."""
     shape = len(rows.values), count
     nearest, found = np.empty(shape, np.int32), np.empty(shape)
-    kernel = FORTRAN[rows.values.dtype].rank_centers
-    space = _query_space(rows, centers, several=True)
-    _pass_over(rows, kernel, centers.T, nearest.T, found.T, *space)
+    _find_nearest(rows, centers, nearest, found)
     return nearest, found
 
 
-def _query_space(rows: Rows, centers: Floats, several: bool) -> tuple[Any, int]:
-    k, columns = centers.shape
-    threads = threads_for(rows, k)
-    return np.empty(ANY_FORTRAN.query_bytes(columns, k, several, threads), np.int8), threads
+def _find_nearest(rows: Rows, centers: Floats, nearest: Labels, found: Floats) -> None:
+    fortran, threads = FORTRAN[rows.values.dtype], threads_for(rows, len(centers))
+    size = fortran.query_bytes(*rows.values.shape, len(centers), nearest.shape[1], threads)
+    buffer = np.empty(size, np.int8)
+    _pass_over(rows, fortran.rank_centers, centers.T, nearest.T, found.T, buffer, threads)
 
 
 def tabulate(rows: Rows, centers: Floats, measure: Measure) -> Floats:
     """Return a measure from every row to every centre."""
     k, columns = centers.shape
-    padded = np.zeros((k + -k % _EXACT_LANES, columns))
-    padded[:k] = centers
-    panels = padded.reshape(-1, _EXACT_LANES, columns).transpose(0, 2, 1).copy()
+    fortran, threads = FORTRAN[rows.values.dtype], threads_for(rows, k)
+    buffer = np.empty(fortran.table_bytes(columns, k, threads), np.int8)
     table = np.empty((len(rows.values), k))
-    kernel = FORTRAN[rows.values.dtype].tabulate
-    _pass_over(rows, kernel, panels.T, measure, table.T, threads_for(rows, k))
+    _pass_over(rows, fortran.tabulate, centers.T, measure, table.T, buffer, threads)
     return table
 
 
+def draw_by_cost(
+    costs: Floats, weights: Floats, fractions: Floats
+) -> tuple[Integers, Floats, float]:
+    """Draw a row for each uniform fraction, in proportion to weighted cost.
+
+    Return the distinct rows, weights that give every draw an equal share of the total, and that.
+    """
+    drawn, new_weights = np.empty(len(fractions), np.int64), np.empty(len(fractions))
+    count, total = ANY_FORTRAN.draw_rows(costs, weights, fractions, drawn, new_weights)
+    return drawn[:count] - 1, new_weights[:count], total
+
+
 def add_seeds(
-    rows: Rows,
-    judges: Integers,
-    weights: Floats,
-    costs: Floats,
-    owners: Labels,
-    draws: Floats,
-    enough: float,
-    seeds: Integers,
+    rows: Rows, judges: Integers, weights: Floats, draws: Floats, seeds: Integers, share: float
 ) -> Integers:
     """Return `seeds`, which are row numbers, extended by greedy k-means++ among the judges.
 
-    It stops when each row of `draws` has its seed, or when the judges' weighted `costs`, their
-    squared distances to the seeds that `owners` names, sum to `enough`. It overwrites `costs`.
+    It stops when each row of `draws` has its seed, or only `share` of the judges' cost is left.
     """
-    k, chosen, complete = len(draws), len(seeds), False
-    extended = np.empty(k, np.int64)
-    extended[:chosen] = seeds + 1
+    extended = np.empty(len(draws), np.int64)
+    extended[: len(seeds)] = seeds + 1
     fortran = FORTRAN[rows.values.dtype]
-    buffer = np.empty(fortran.seeding_bytes(len(judges), rows.values.shape[1], k), np.int8)
-    arguments = judges + 1, weights, costs, owners + 1, draws.T, enough, extended, buffer
-    threads = threads_for(rows, 16, len(judges))
+    size = fortran.seeding_bytes(len(judges), rows.values.shape[1], len(draws))
+    jury = rows.values.T, rows.scales, rows.reach, judges + 1, weights, draws.T, share, extended
+    room = np.empty(size, np.int8), threads_for(rows, 16, len(judges))
+    heard, enough, complete = 0, 0.0, False
     while not complete:
-        chosen, complete = fortran.seed_greedily(
-            rows.values.T, rows.scales, *arguments, threads, chosen
-        )
-    return extended[:chosen] - 1
+        heard, enough, complete = fortran.seed_greedily(*jury, len(seeds), *room, heard, enough)
+    return extended[:heard] - 1

@@ -16,6 +16,8 @@ from kmns._metrics import Euclidean, Geometry, Metric, geometry_of
 from kmns._rows import Rows
 from kmns._types import Floats, Labels, Names, Table
 
+_SURELY_IN_RANGE = 1e140
+
 
 class Model:
     """Centres and a metric. It is immutable, and holds nothing for each row.
@@ -88,8 +90,7 @@ class Model:
         ndarray of shape (n,)
             Cluster numbers, from 0.
         """
-        # The Euclidean kernel flags bad rows as it goes, which saves a pass over the data.
-        rows = self._rows(X, check=not isinstance(self._geometry, Euclidean))
+        rows = self._rows(X)
         labels = self._geometry.label(rows, self._centers)
         if labels[labels.argmin()] < 0:
             check_range(rows.values, "X", rows.names)
@@ -108,7 +109,10 @@ class Model:
         ndarray of shape (n, k)
             Euclidean distances, not squared; for other metrics, their costs.
         """
-        return self._geometry.table(self._rows(X), self._centers)
+        rows = self._rows(X)
+        table = self._geometry.table(rows, self._centers)
+        _check_if_far(rows, table[:, 0])
+        return table
 
     def nearest(self, X: Table, n: int) -> tuple[Labels, Floats]:
         """Find each row's `n` nearest centres, without an array of rows by all centres.
@@ -130,7 +134,10 @@ class Model:
         n = check_integer(n, "n")
         if n > len(self._centers):
             raise InputError(f"n is {n}, but the model has {len(self._centers)} centres. Lower n.")
-        return self._geometry.rank(self._rows(X), self._centers, n)
+        rows = self._rows(X)
+        nearest, distances = self._geometry.rank(rows, self._centers, n)
+        _check_if_far(rows, distances[:, -1])
+        return nearest, distances
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a small ``.npz`` file that every later version of kmns opens.
@@ -186,14 +193,15 @@ class Model:
     def _spread(self) -> float:
         return float(np.ptp(self._centers, axis=0).max())
 
-    def _rows(self, X: Table, check: bool = True) -> Rows:
+    def _rows(self, X: Table) -> Rows:
         values, names = as_matrix(X, "X", self._names)
         if values.shape[1] != self._centers.shape[1]:
             raise InputError(
                 f"X has {values.shape[1]} columns, but the model has {self._centers.shape[1]}. "
                 "Pass the columns that it was fitted on; a single row needs shape (1, d)."
             )
-        if check:
+        # Bad rows show in the Euclidean kernels' answers, which saves a pass over the data.
+        if not isinstance(self._geometry, Euclidean):
             check_range(values, "X", names)
         if 0 < self._spread < SHORTEST_ROW:
             raise InputError(
@@ -201,6 +209,11 @@ class Model:
                 "squared distances. Rescale them and X."
             )
         return self._geometry.prepare(Rows(values, names))
+
+
+def _check_if_far(rows: Rows, distances: Floats) -> None:
+    if not distances.max() <= _SURELY_IN_RANGE:
+        check_range(rows.values, "X", rows.names)
 
 
 def _check_names(feature_names: Iterable[str] | None) -> Names:

@@ -1,0 +1,230 @@
+!> Distances in float64 from every row to every centre.
+module tables
+    use arenas, only: arena, take
+    use datasets, only: dataset
+    use expansions, only: expand, expansion, lay_out_expansion, shift_row, start_expansion, strands
+    use kinds, only: dp, int64, tile_points
+    use omp_lib, only: omp_get_thread_num
+    use pacing, only: chunk_size, claim_chunk, next_deadline
+    implicit none (type, external)
+    private
+    public :: lay_out_table, fill_table
+
+    !> What a table holds.
+    integer, parameter, public :: euclidean_distance = 0, manhattan_distance = 1, half_square = 2
+
+    integer, parameter :: table_lanes = 8
+    integer, parameter :: cached_rows = 16  !< Stay in cache while every panel passes
+
+    type, public :: table_plan
+        integer :: measure
+        type(expansion) :: expanded
+        real(dp), pointer, contiguous :: panels(:, :, :) => null()  !< Centres less the origin
+        integer, pointer, contiguous :: every_center(:) => null()
+        !> By thread: rows less the origin, the same by strand, and their sums with every centre
+        real(dp), pointer, contiguous :: points(:, :, :) => null(), sums(:, :, :) => null()
+    end type table_plan
+
+contains
+
+    subroutine lay_out_table(self, memory, columns, centers, measure, threads)
+        type(table_plan), intent(out) :: self
+        type(arena), intent(inout) :: memory
+        integer, intent(in) :: columns, centers, measure, threads
+
+        integer(int64) :: places, width
+
+        self%measure = measure
+        call lay_out_expansion(self%expanded, memory, columns, centers, &
+            euclidean=measure /= manhattan_distance)
+        places = centers + modulo(-centers, table_lanes)
+        width = self%expanded%columns
+        call take(memory, self%panels, [integer(int64) :: table_lanes, width, places / table_lanes])
+        call take(memory, self%every_center, [integer(int64) :: centers])
+        call take(memory, self%points, [integer(int64) :: width, 2 * cached_rows, threads])
+        call take(memory, self%sums, [integer(int64) :: places, cached_rows, threads])
+    end subroutine lay_out_table
+
+    !> Goes on from the cursor.
+    subroutine fill_table(self, data, centers, table, cursor)
+        type(table_plan), intent(in) :: self
+        type(dataset), intent(in) :: data
+        real(dp), intent(in), contiguous :: centers(:, :)
+        real(dp), intent(inout), contiguous :: table(:, :)
+        integer(int64), intent(inout) :: cursor
+
+        integer(int64) :: first, last, start
+        real(dp) :: deadline
+        integer :: chunk, threads, thread
+
+        if (cursor == 0) call stage_centers(self, centers)
+        threads = size(self%points, 3)
+        chunk = chunk_size(data%rows, data%columns, 4 * size(centers, 2), threads)
+        deadline = next_deadline()
+        !$omp parallel num_threads(threads) private(first, last, start, thread)
+        thread = omp_get_thread_num() + 1
+        do while (claim_chunk(cursor, data%rows, chunk, deadline, first, last))
+            do start = first, last, cached_rows
+                call fill_rows(self, data, centers, start, self%points(:, :, thread), &
+                    self%sums(:, :, thread), table(:, start:min(start + cached_rows - 1, last)))
+            end do
+        end do
+        !$omp end parallel
+    end subroutine fill_table
+
+    subroutine stage_centers(self, centers)
+        type(table_plan), intent(in) :: self
+        real(dp), intent(in), contiguous :: centers(:, :)
+
+        integer :: center, width
+
+        call start_expansion(self%expanded, centers)
+        width = merge(strands, 1, self%expanded%in_use)
+        self%panels = 0
+        do center = 1, size(centers, 2)
+            self%every_center(center) = center
+            call stage(self%expanded%origin, self%panels(:, :, (center - 1) / table_lanes + 1))
+        end do
+    contains
+        subroutine stage(origin, panel)
+            real(dp), intent(in) :: origin(size(centers, 1))
+            real(dp), intent(inout) :: panel(table_lanes, self%expanded%columns / width, width)
+
+            integer :: strand
+
+            do strand = 1, width
+                panel(mod(center - 1, table_lanes) + 1, :(size(origin) - strand) / width + 1, &
+                    strand) = centers(strand::width, center) - origin(strand::width)
+            end do
+        end subroutine stage
+    end subroutine stage_centers
+
+    subroutine fill_rows(self, data, centers, first, points, sums, table)
+        type(table_plan), intent(in) :: self
+        type(dataset), intent(in) :: data
+        real(dp), intent(in), contiguous :: centers(:, :)
+        integer(int64), intent(in) :: first
+        real(dp), intent(out) :: points(self%expanded%columns, cached_rows, 2)
+        real(dp), intent(out) :: sums(size(self%sums, 1), cached_rows)
+        real(dp), intent(out), contiguous :: table(:, :)
+
+        integer :: entry, count
+
+        count = size(table, 2) + modulo(-size(table, 2), tile_points)
+        do entry = 1, count
+            call shift_row(self%expanded, data, first + min(entry, size(table, 2)) - 1, &
+                points(:, entry, 1))
+        end do
+        if (self%expanded%in_use) then
+            call unravel(size(points, 1) / strands, count, points(:, :, 1), points(:, :, 2))
+            call sum_products(size(points, 1) / strands, size(sums, 1), self%panels, count, &
+                points(:, :, 2), sums)
+        else
+            call sum_gaps(data%columns, size(sums, 1), self%panels, count, points, &
+                self%measure == manhattan_distance, sums)
+        end if
+        do entry = 1, size(table, 2)
+            call finish(size(table, 1), self%expanded%lengths, sums(:, entry), table(:, entry))
+        end do
+    contains
+        pure subroutine finish(length, lengths, costs, entries)
+            integer, intent(in) :: length
+            real(dp), intent(in) :: lengths(length)
+            real(dp), intent(inout) :: costs(length)
+            real(dp), intent(out) :: entries(length)
+
+            if (self%expanded%in_use) then
+                costs = lengths - 2 * costs
+                call expand(data, first + entry - 1, centers, self%every_center, &
+                    points(:, entry, 1), costs)
+            end if
+            if (self%measure == euclidean_distance) then
+                entries = sqrt(costs)
+            else
+                entries = costs * merge(0.5_dp, 1.0_dp, self%measure == half_square)
+            end if
+        end subroutine finish
+    end subroutine fill_rows
+
+    !> Makes each strand contiguous, which the cache needs for long rows.
+    pure subroutine unravel(columns, count, points, by_strand)
+        integer, intent(in) :: columns, count
+        real(dp), intent(in) :: points(strands, columns, count)
+        real(dp), intent(out) :: by_strand(columns, strands, count)
+
+        integer :: point, column
+
+        do point = 1, count
+            !$omp simd
+            do column = 1, columns
+                by_strand(column, :, point) = points(:, column, point)
+            end do
+        end do
+    end subroutine unravel
+
+    pure subroutine sum_gaps(columns, places, panels, count, points, manhattan, sums)
+        integer, intent(in) :: columns, places, count
+        real(dp), intent(in) :: panels(table_lanes, columns, places / table_lanes)
+        real(dp), intent(in) :: points(columns, count)
+        logical, intent(in) :: manhattan
+        real(dp), intent(out) :: sums(table_lanes, places / table_lanes, count)
+
+        real(dp) :: total(table_lanes, tile_points)
+        integer :: panel, done, column, point, lane
+
+        do panel = 1, size(panels, 3)
+            do done = 0, count - 1, tile_points
+                include "tile.inc"
+                !GCC$ unroll 8
+                do point = 1, tile_points
+                    !$omp simd
+                    do lane = 1, table_lanes
+                        sums(lane, panel, done + point) = total(lane, point)
+                    end do
+                end do
+            end do
+        end do
+    contains
+        pure real(dp) function term(lane, point, column)
+            integer, intent(in) :: lane, point, column
+
+            associate (gap => points(column, done + point) - panels(lane, column, panel))
+                term = merge(abs(gap), gap**2, manhattan)
+            end associate
+        end function term
+    end subroutine sum_gaps
+
+    pure subroutine sum_products(columns, places, panels, count, points, sums)
+        integer, intent(in) :: columns  !< In a strand
+        integer, intent(in) :: places, count
+        real(dp), intent(in) :: panels(table_lanes, columns, strands, places / table_lanes)
+        real(dp), intent(in) :: points(columns, strands, count)
+        real(dp), intent(out) :: sums(table_lanes, places / table_lanes, count)
+
+        real(dp) :: total(table_lanes, tile_points)
+        integer :: panel, done, strand, column, point, lane
+
+        sums = 0
+        do panel = 1, size(panels, 4)
+            do strand = 1, strands
+                do done = 0, count - 1, tile_points
+                    include "tile.inc"
+                    !GCC$ unroll 8
+                    do point = 1, tile_points
+                        !$omp simd
+                        do lane = 1, table_lanes
+                            sums(lane, panel, done + point) = sums(lane, panel, done + point) &
+                                + total(lane, point)
+                        end do
+                    end do
+                end do
+            end do
+        end do
+    contains
+        pure real(dp) function term(lane, point, column)
+            integer, intent(in) :: lane, point, column
+
+            term = points(column, strand, done + point) * panels(lane, column, strand, panel)
+        end function term
+    end subroutine sum_products
+end module tables
