@@ -38,8 +38,8 @@ contains
         integer(int64), intent(in) :: rows
         integer, intent(in) :: most_slots  !< A multiple of 8
 
-        if (view%places <= min(most_slots, view%columns) .and. view%span == lanes &
-                .and. .not. view%rows_in_lanes) then
+        if (view%places <= most_slots .and. view%columns >= max(view%places, 256) &
+                .and. view%span == lanes) then
             self%slots_per_group = lanes
         end if
         self%slots = view%groups * self%slots_per_group

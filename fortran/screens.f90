@@ -20,6 +20,9 @@ module screens
     !> Covers underflow. The data's reach is scaled to about 2**36.
     real(sp), parameter :: smallest_blur = 2.0_sp**(-60)
 
+    !> Longer rows are better fetched as sketches.
+    integer, parameter :: longest_row_in_lanes = 200 / (storage_size(1.0_wp) / 8)
+
     type, public :: screen
         integer :: columns, centers
         integer :: places        !< Centres, padded to whole panels
@@ -55,10 +58,11 @@ contains
         self%places = panels * lanes
         ! A bound on a group must save more than it costs to keep.
         self%groups = min(most_groups, (panels - 1) / max(1, 16 / (columns + 2)) + 1)
-        if (panels * (columns + 4_int64) <= 64) self%groups = 1
+        if (panels * (columns + 4_int64) <= 160) self%groups = 1
         self%span = lanes * ((panels + self%groups - 1) / self%groups)
         self%groups = (self%places + self%span - 1) / self%span
-        self%rows_in_lanes = columns <= min(64, self%span / 2 + merge(8, 0, self%groups == 1))
+        self%rows_in_lanes = columns <= longest_row_in_lanes &
+            .and. (self%groups == 1 .or. columns <= self%span / 2)
         if (present(rows_in_lanes)) self%rows_in_lanes = rows_in_lanes
         call take(memory, self%points, [integer(int64) :: columns, self%places])
         call take(memory, self%panels, [integer(int64) :: lanes * int(columns, int64), &
