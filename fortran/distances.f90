@@ -8,8 +8,8 @@ module distances
     use kinds, only: dp, int64, wp
     implicit none (type, external)
     private
-    public :: exact_squares, quick_square, quick_squares, quick_square_between
-    public :: is_close_call
+    public :: exact_squares, is_close_call
+    public :: quick_dot, quick_square, quick_square_between, unrounded_square
 
     integer, parameter, public :: parts = 8
 
@@ -103,83 +103,74 @@ contains
         square = sum_in_parts(data%columns, data%x(:, row), scale_of(data, row), center)
     end function quick_square
 
-    pure function sum_in_parts(columns, row, factor, center) result(square)
-        integer, intent(in) :: columns
-        real(wp), intent(in) :: row(columns)
-        real(dp), intent(in) :: factor, center(columns)
-        real(dp) :: square
-
-        real(dp) :: total(parts)
-        integer :: done, part
-
-        square = 0
-        if (columns >= parts) then
-            total = 0
-            do done = 0, columns - parts, parts
-                !$omp simd
-                do part = 1, parts
-                    total(part) = total(part) + (row(done + part) * factor - center(done + part))**2
-                end do
-            end do
-            square = sum(total(1:4) + total(5:8))
-        end if
-        !GCC$ novector
-        do part = columns - mod(columns, parts) + 1, columns
-            square = square + (row(part) * factor - center(part))**2
-        end do
-    end function sum_in_parts
-
-    !> Squared distances from an unscaled row to two centres.
-    pure subroutine quick_squares(columns, row, one, other, to_one, to_other)
-        integer, intent(in) :: columns
-        real(wp), intent(in) :: row(columns)
-        real(dp), intent(in) :: one(columns), other(columns)
-        real(dp), intent(out) :: to_one, to_other
-
-        real(dp) :: one_parts(8), other_parts(8)
-        integer :: done, column, part
-
-        to_one = 0
-        to_other = 0
-        if (columns >= 8) then
-            one_parts = 0
-            other_parts = 0
-            do done = 0, columns - 8, 8
-                !$omp simd
-                do part = 1, 8
-                    one_parts(part) = one_parts(part) + (row(done + part) - one(done + part))**2
-                    other_parts(part) = other_parts(part) &
-                        + (row(done + part) - other(done + part))**2
-                end do
-            end do
-            to_one = sum(one_parts(1:4) + one_parts(5:8))
-            to_other = sum(other_parts(1:4) + other_parts(5:8))
-        end if
-        do column = columns - mod(columns, 8) + 1, columns
-            to_one = to_one + (row(column) - one(column))**2
-            to_other = to_other + (row(column) - other(column))**2
-        end do
-    end subroutine quick_squares
-
-    pure function quick_square_between(columns, one, other) result(total)
-        integer, intent(in) :: columns
-        real(dp), intent(in) :: one(columns), other(columns)
+    pure function sum_in_parts(length, row, factor, center) result(total)
+        integer, intent(in) :: length
+        real(wp), intent(in) :: row(length)
+        real(dp), intent(in) :: factor, center(length)
         real(dp) :: total
 
         real(dp) :: sums(parts)
         integer :: done, part
 
-        sums = 0
-        do done = 0, columns - parts, parts
-            !$omp simd
-            do part = 1, parts
-                sums(part) = sums(part) + (one(done + part) - other(done + part))**2
-            end do
-        end do
-        total = sum(sums(1:4) + sums(5:8))
-        !GCC$ novector
-        do part = columns - mod(columns, parts) + 1, columns
-            total = total + (one(part) - other(part))**2
-        end do
+        include "parts.inc"
+    contains
+        pure real(dp) function term(column)
+            integer, intent(in) :: column
+
+            term = (row(column) * factor - center(column))**2
+        end function term
+    end function sum_in_parts
+
+    !> To a mean that is a centre plus a far smaller residue.
+    pure function unrounded_square(length, row, center, residue) result(total)
+        integer, intent(in) :: length
+        real(wp), intent(in) :: row(length)
+        real(dp), intent(in) :: center(length), residue(length)
+        real(dp) :: total
+
+        real(dp) :: sums(parts)
+        integer :: done, part
+
+        include "parts.inc"
+    contains
+        pure real(dp) function term(column)
+            integer, intent(in) :: column
+
+            term = ((row(column) - center(column)) - residue(column))**2
+        end function term
+    end function unrounded_square
+
+    pure function quick_square_between(length, one, other) result(total)
+        integer, intent(in) :: length
+        real(dp), intent(in) :: one(length), other(length)
+        real(dp) :: total
+
+        real(dp) :: sums(parts)
+        integer :: done, part
+
+        include "parts.inc"
+    contains
+        pure real(dp) function term(column)
+            integer, intent(in) :: column
+
+            term = (one(column) - other(column))**2
+        end function term
     end function quick_square_between
+
+    pure function quick_dot(length, one, other) result(total)
+        integer, intent(in) :: length
+        real(dp), intent(in) :: one(length), other(length)
+        real(dp) :: total
+
+        real(dp) :: sums(parts)
+        integer :: done, part
+
+        include "parts.inc"
+    contains
+        pure real(dp) function term(column)
+            integer, intent(in) :: column
+
+            term = one(column) * other(column)
+        end function term
+    end function quick_dot
 end module distances

@@ -5,9 +5,9 @@
 module expansions
     use arenas, only: arena, take
     use datasets, only: dataset, scale_of
-    use distances, only: exact_squares, is_close_call, quick_square, quick_square_between
+    use distances, only: exact_squares, is_close_call, quick_dot, quick_square, &
+        quick_square_between
     use kinds, only: dp, int64, wp
-    use sampling, only: weighted_sum
     use screens, only: typical_point
     implicit none (type, external)
     private
@@ -151,7 +151,7 @@ contains
         real(dp) :: length, least
         integer :: entry
 
-        length = weighted_sum(point, point)
+        length = quick_dot(size(point), point, point)
         least = huge(least)
         do entry = 1, size(squares)
             squares(entry) = squares(entry) + length

@@ -15,7 +15,7 @@ module hartigan_wong
         optimal_transfer, paused, quick_transfer, summing_rows
     use cycles, only: has_repeated, start_watch
     use datasets, only: dataset, weight_of
-    use distances, only: exact_squares, quick_squares
+    use distances, only: exact_squares, is_close_call, quick_square
     use drifts, only: far_away
     use kinds, only: dp, int64
     use optimal_forecasts, only: adopt_targets, drop_target, forecast, &
@@ -199,9 +199,9 @@ contains
         type(transfer_stages), intent(inout) :: stages
         integer(int64), intent(in) :: row
 
-        real(dp) :: weight, least_cost
+        real(dp) :: weight
         integer :: own, target, best, count, entry
-        logical :: stands
+        logical :: stands, gains, close_call
 
         weight = weight_of(data, row)
         own = fit%labels(row)
@@ -217,23 +217,17 @@ contains
             return
         end if
 
-        ! The paper's comparison: the second choice first, then the others in order.
+        ! Quick distances serve, unless some comparison of them is too close to call.
         call list_clusters()
-        call exact_squares(data, row, fit%centers, stages%listed(:count), stages%squares)
-        best = fit%second(row)
-        least_cost = stages%squares(2) * joining_factor(fit%weights(best), weight)
-        do entry = 3, count
-            associate (factor => joining_factor(fit%weights(stages%listed(entry)), weight))
-                if (stages%squares(entry) < least_cost / factor) then
-                    best = stages%listed(entry)
-                    least_cost = stages%squares(entry) * factor
-                end if
-            end associate
-        end do
+        call compare_clusters()
+        if (close_call) then
+            call exact_squares(data, row, fit%centers, stages%listed(:count), stages%squares)
+            call compare_clusters()
+        end if
         call drop_target(stages%targets, fit, stages%ahead, row, best)
         fit%second(row) = best
 
-        if (.not. least_cost < stages%squares(1) * leaving_factor(fit, own, weight)) return
+        if (.not. gains) return
         if (.not. is_real_gain(data, fit, row)) return
         call swap(data, fit, stages, row, live_until=stages%optimal_steps + row + data%rows)
         call note_departure(stages%targets, fit, stages%ahead, own)
@@ -247,20 +241,44 @@ contains
                 stages%optimal_steps + row < max(stages%live_until(own), stages%live_until(cluster))
         end function is_open
 
-        !> Lists the row's own cluster, its second choice, and the open ones that may be better.
+        !> The paper's comparison: the second choice first, then the others in order.
+        subroutine compare_clusters()
+            real(dp) :: least_cost, factor, saving
+
+            best = fit%second(row)
+            least_cost = stages%squares(2) * joining_factor(fit%weights(best), weight)
+            close_call = .false.
+            do entry = 3, count
+                factor = joining_factor(fit%weights(stages%listed(entry)), weight)
+                if (.not. is_close_call(least_cost, stages%squares(entry) * factor)) cycle
+                if (is_close_call(stages%squares(entry) * factor, least_cost)) close_call = .true.
+                if (stages%squares(entry) < least_cost / factor) then
+                    best = stages%listed(entry)
+                    least_cost = stages%squares(entry) * factor
+                end if
+            end do
+            saving = stages%squares(1) * leaving_factor(fit, own, weight)
+            gains = least_cost < saving
+            if (is_close_call(min(least_cost, saving), max(least_cost, saving))) close_call = .true.
+        end subroutine compare_clusters
+
+        !> Lists the row's own cluster, its second choice, and the open ones that may be better,
+        !> with quick distances.
         subroutine list_clusters()
-            real(dp) :: to_target, to_second
+            real(dp) :: to_target
             integer :: contenders
 
             stages%listed(1:3) = [own, fit%second(row), target]
+            stages%squares(1) = quick_square(data, row, fit%centers(:, own))
+            stages%squares(2) = quick_square(data, row, fit%centers(:, fit%second(row)))
+            if (.not. is_open(target)) target = fit%second(row)
+            to_target = stages%squares(2)
+            if (target /= fit%second(row)) to_target = quick_square(data, row, fit%centers(:, target))
             contenders = 1
             if (.not. stands) then
-                if (.not. is_open(target)) target = fit%second(row)
-                call quick_squares(data%columns, data%x(:, row), fit%centers(:, target), &
-                    fit%centers(:, fit%second(row)), to_target, to_second)
                 call list_contenders(stages%targets, fit, stages%ahead, row, weight, &
                     min(to_target * joining_factor(fit%weights(target), weight), &
-                    to_second * joining_factor(fit%weights(fit%second(row)), weight)), &
+                    stages%squares(2) * joining_factor(fit%weights(fit%second(row)), weight)), &
                     stages%listed(3:), contenders)
             end if
             count = 2
@@ -270,6 +288,9 @@ contains
                     if (.not. is_open(cluster)) cycle
                     count = count + 1
                     stages%listed(count) = cluster
+                    stages%squares(count) = to_target
+                    if (cluster == target) cycle
+                    stages%squares(count) = quick_square(data, row, fit%centers(:, cluster))
                 end associate
             end do
         end subroutine list_clusters
@@ -314,7 +335,6 @@ contains
         type(transfer_stages), intent(inout) :: stages
         integer(int64), intent(in) :: row
 
-        real(dp), parameter :: close_call = 1.0e-6_dp
         real(dp) :: weight, squares(2)
         integer :: own, second
 
@@ -328,9 +348,9 @@ contains
         if (stages%steps + row >= max(stages%updated_at(own), stages%updated_at(second)) &
             + data%rows) return
 
-        call quick_squares(data%columns, data%x(:, row), fit%centers(:, own), &
-            fit%centers(:, second), squares(1), squares(2))
-        if (abs(squares(2) - break_even()) <= close_call * squares(2)) then
+        squares(1) = quick_square(data, row, fit%centers(:, own))
+        squares(2) = quick_square(data, row, fit%centers(:, second))
+        if (is_close_call(min(squares(2), break_even()), max(squares(2), break_even()))) then
             call exact_squares(data, row, fit%centers, [own, second], squares)
         end if
         if (.not. squares(2) < break_even()) then

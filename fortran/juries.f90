@@ -5,10 +5,10 @@
 module juries
     use arenas, only: arena, take
     use datasets, only: dataset, scale_of
-    use distances, only: quick_square
+    use distances, only: quick_dot, quick_square
     use flags, only: flag, list_flagged
     use kinds, only: dp, int32, int64, sp
-    use sampling, only: row_at, weighted_sum
+    use sampling, only: row_at
     use screens, only: convert_row
     implicit none (type, external)
     private
@@ -288,7 +288,8 @@ contains
         associate (first => first_in(block), last => last_in(self, block))
             call award(self%contests(block), self%contested(:, block), self%squares(:, :, block), &
                 int(last - first + 1), self%costs(first:last), self%owners(first:last))
-            self%block_costs(block) = weighted_sum(self%costs(first:last), self%weights(first:last))
+            self%block_costs(block) = quick_dot(int(last - first + 1), self%costs(first:last), &
+                self%weights(first:last))
         end associate
     contains
         subroutine award(count, contested, squares, length, costs, owners)

@@ -58,8 +58,10 @@ common_args = fc.get_supported_arguments(
 )
 # Meson does not follow Fortran's include lines, so a change must show in the flags.
 fs = import('fs')
-fs.read('tile.inc')
-common_args += '-DTILE_VERSION=' + fs.hash('tile.inc', 'md5')
+foreach name : ['parts', 'tile']
+  fs.read(name + '.inc')
+  common_args += '-D@0@_version=@1@'.format(name, fs.hash(name + '.inc', 'md5'))
+endforeach
 if get_option('checked')
   common_args += ['-fcheck=all', '-g', '-O1']
 endif

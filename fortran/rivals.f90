@@ -38,7 +38,7 @@ contains
         integer(int64), intent(in) :: rows
         integer, intent(in) :: most_slots  !< A multiple of 8
 
-        if (view%places <= most_slots .and. view%columns >= max(view%places, 256) &
+        if (view%places <= most_slots .and. view%columns >= max(view%places, 512) &
                 .and. view%span == lanes) then
             self%slots_per_group = lanes
         end if

@@ -1,34 +1,12 @@
 !> Draws rows in proportion to their weighted cost. Sums have a fixed order, so that every CPU
 !> draws the same ones. Empty weights stand for ones.
 module sampling
-    use distances, only: parts
     use kinds, only: dp, int64
     implicit none (type, external)
     private
-    public :: weighted_sum, draw_sample, row_at
+    public :: draw_sample, row_at
 
 contains
-
-    pure function weighted_sum(costs, weights) result(total)
-        real(dp), intent(in), contiguous :: costs(:), weights(:)
-        real(dp) :: total
-
-        real(dp) :: sums(parts)
-        integer(int64) :: done, length, row
-
-        length = size(costs, kind=int64)
-        sums = 0
-        do done = 0, length - parts, parts
-            !$omp simd
-            do row = 1, parts
-                sums(row) = sums(row) + term(costs, weights, done + row)
-            end do
-        end do
-        total = sum(sums(1:4) + sums(5:8))
-        do row = length - mod(length, int(parts, int64)) + 1, length
-            total = total + term(costs, weights, row)
-        end do
-    end function weighted_sum
 
     pure real(dp) function term(costs, weights, row)
         real(dp), intent(in), contiguous :: costs(:), weights(:)
@@ -72,7 +50,10 @@ contains
         integer(int64) :: row, drawn, strata, before
         real(dp) :: stratum, running, level
 
-        total = weighted_sum(costs, weights)
+        total = 0
+        do row = 1, size(costs, kind=int64)
+            total = total + term(costs, weights, row)
+        end do
         strata = size(fractions, kind=int64)
         stratum = total / strata
         count = 0

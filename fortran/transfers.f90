@@ -6,6 +6,7 @@ module transfers
     use centering, only: center_on_mean
     use clusterings, only: clustering
     use datasets, only: dataset, weight_of
+    use distances, only: unrounded_square
     use drifts, only: measure_drift
     use kinds, only: dp, int64, wp
     use sums, only: add_rows, weight_without
@@ -79,15 +80,6 @@ contains
         is_real_gain = to_other * joining_factor(fit%weights(to), weight) &
             < to_own * leaving_factor(fit, from, weight) * (1 - least_gain)
     end function is_real_gain
-
-    pure function unrounded_square(columns, row, center, residue) result(square)
-        integer, intent(in) :: columns
-        real(wp), intent(in) :: row(columns)
-        real(dp), intent(in) :: center(columns), residue(columns)
-        real(dp) :: square
-
-        square = sum(((row - center) - residue)**2)
-    end function unrounded_square
 
     !> Swaps a row's cluster with its second choice, and updates both centres.
     subroutine transfer_row(data, fit, row)
