@@ -23,69 +23,34 @@ contains
         integer, intent(in), contiguous :: listed(:)
         real(dp), intent(out), contiguous :: squares(:)
 
-        real(dp) :: total(4)
-        integer :: first, last
-
-        do first = 1, size(listed), 4
-            last = min(first + 3, size(listed))
-            total = four_squares(data, [row, row, row, row], centers, [listed(first), &
-                listed(min(first + 1, last)), listed(min(first + 2, last)), listed(last)])
-            squares(first:last) = total(:last - first + 1)
-        end do
+        call sum_in_order(data%columns, data%x(:, row), scale_of(data, row), centers, &
+            size(listed), listed, squares)
     end subroutine exact_squares
 
-    !> Four sums at once, because one sum in order would wait on each addition.
-    pure function four_squares(data, rows, centers, chosen) result(total)
-        type(dataset), intent(in) :: data
-        integer(int64), intent(in) :: rows(4)
+    pure subroutine sum_in_order(columns, row, factor, centers, count, listed, squares)
+        integer, intent(in) :: columns, count, listed(count)
+        real(wp), intent(in) :: row(columns)
+        real(dp), intent(in) :: factor
         real(dp), intent(in), contiguous :: centers(:, :)
-        integer, intent(in) :: chosen(4)
-        real(dp) :: total(4)
+        real(dp), intent(out) :: squares(count)
 
-        real(dp) :: scales(4)
+        real(dp) :: one, other
+        integer :: first, last, column
 
-        scales = 1
-        if (data%spherical) scales = data%scales(rows)
-        total = sum_in_order(data%columns, data%rows, data%x, rows, scales, centers, chosen)
-    end function four_squares
-
-    pure function sum_in_order(columns, length, x, rows, scales, centers, chosen) result(total)
-        integer, intent(in) :: columns, chosen(4)
-        integer(int64), intent(in) :: length, rows(4)
-        real(wp), intent(in) :: x(columns, length)
-        real(dp), intent(in) :: scales(4)
-        real(dp), intent(in), contiguous :: centers(:, :)
-        real(dp) :: total(4)
-
-        integer, parameter :: stride = 16
-        real(dp) :: terms(stride, 4)
-        integer :: done, column, pair
-
-        ! Only the additions must be in order; the terms can come in vectors.
-        total = 0
-        do done = 0, columns - stride, stride
-            do pair = 1, 4
-                !$omp simd
-                do column = 1, stride
-                    terms(column, pair) = term(done + column, pair)
-                end do
+        ! Two at once, because one would wait on each addition.
+        do first = 1, count, 2
+            last = min(first + 1, count)
+            one = 0
+            other = 0
+            !GCC$ novector
+            do column = 1, columns
+                one = one + (row(column) * factor - centers(column, listed(first)))**2
+                other = other + (row(column) * factor - centers(column, listed(last)))**2
             end do
-            do column = 1, stride
-                total = total + terms(column, :)
-            end do
+            squares(first) = one
+            squares(last) = other
         end do
-        do column = 1, mod(columns, stride)
-            do pair = 1, 4
-                total(pair) = total(pair) + term(columns - mod(columns, stride) + column, pair)
-            end do
-        end do
-    contains
-        pure real(dp) function term(column, pair)
-            integer, intent(in) :: column, pair
-
-            term = (x(column, rows(pair)) * scales(pair) - centers(column, chosen(pair)))**2
-        end function term
-    end function sum_in_order
+    end subroutine sum_in_order
 
     !> Whether the exact squares could be in another order than these quick ones.
     elemental logical function is_close_call(smaller, larger)

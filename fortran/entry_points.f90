@@ -76,7 +76,7 @@ contains
     !> afresh would give the same.
     subroutine read_run(buffer, centers, cluster_weights, labels, exact, bytes, d, k, n)
         !f2py threadsafe
-        use sums, only: has_been_exact
+        use sums, only: is_as_if_fresh
         use workspaces, only: run_in, run_state
         integer(int64), intent(in) :: bytes, d, k, n
         integer(int8), intent(inout), target :: buffer(bytes)
@@ -91,7 +91,7 @@ contains
         cluster_weights = run%fit%weights
         labels = run%fit%labels(:n) - 1
         exact = 0
-        if (run%fit%follows_sums) exact = merge(1, 0, has_been_exact(run%fit%totals))
+        if (run%fit%follows_sums) exact = merge(1, 0, is_as_if_fresh(run%fit%totals))
     end subroutine read_run
 
     !> Sums the rows of each cluster into totals, as module sums describes them.

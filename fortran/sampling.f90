@@ -1,10 +1,13 @@
 !> Draws rows in proportion to their weighted cost. Sums have a fixed order, so that every CPU
 !> draws the same ones. Empty weights stand for ones.
 module sampling
+    use distances, only: quick_dot
     use kinds, only: dp, int64
     implicit none (type, external)
     private
     public :: draw_sample, row_at
+
+    integer, parameter :: stride = 32  !< Rows that are passed over at once
 
 contains
 
@@ -47,31 +50,51 @@ contains
         integer(int64), intent(out) :: rows(size(fractions, kind=int64)), count
         real(dp), intent(out) :: new_weights(size(fractions, kind=int64)), total
 
-        integer(int64) :: row, drawn, strata, before
-        real(dp) :: stratum, running, level
+        integer(int64) :: first, row, drawn, strata, before
+        real(dp) :: stratum, running, passed, level
 
         total = 0
-        do row = 1, size(costs, kind=int64)
-            total = total + term(costs, weights, row)
+        do first = 1, size(costs, kind=int64), stride
+            total = total + stride_total(first)
         end do
         strata = size(fractions, kind=int64)
         stratum = total / strata
         count = 0
         drawn = 0
-        running = 0
+        passed = 0
         level = fractions(1) * stratum
-        do row = 1, size(costs, kind=int64)
-            running = running + term(costs, weights, row)
-            if (.not. running > level) cycle
-            before = drawn
-            do while (running > level)
-                drawn = drawn + 1
-                level = huge(level)
-                if (drawn < strata) level = (drawn + fractions(drawn + 1)) * stratum
+        do first = 1, size(costs, kind=int64), stride
+            running = passed
+            passed = passed + stride_total(first)
+            if (.not. passed > level) cycle
+            do row = first, min(first + stride - 1, size(costs, kind=int64))
+                running = running + term(costs, weights, row)
+                if (.not. running > level) cycle
+                if (term(costs, weights, row) == 0) cycle
+                before = drawn
+                do while (running > level)
+                    drawn = drawn + 1
+                    level = huge(level)
+                    if (drawn < strata) level = (drawn + fractions(drawn + 1)) * stratum
+                end do
+                count = count + 1
+                rows(count) = row
+                new_weights(count) = (drawn - before) * stratum / costs(row)
             end do
-            count = count + 1
-            rows(count) = row
-            new_weights(count) = (drawn - before) * stratum / costs(row)
         end do
+    contains
+        pure real(dp) function stride_total(first)
+            integer(int64), intent(in) :: first
+
+            real(dp), parameter :: ones(stride) = 1
+
+            associate (length => int(min(int(stride, int64), size(costs, kind=int64) - first + 1)))
+                if (size(weights, kind=int64) > 0) then
+                    stride_total = quick_dot(length, costs(first:), weights(first:))
+                else
+                    stride_total = quick_dot(length, costs(first:), ones)
+                end if
+            end associate
+        end function stride_total
     end subroutine draw_sample
 end module sampling

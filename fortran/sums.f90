@@ -9,7 +9,7 @@ module sums
     implicit none (type, external)
     private
     public :: lay_out_sums, clear_sums, add_rows, take_mean, take_plain_mean, members_in
-    public :: has_been_exact, keep_direction, sum_cluster_afresh, weight_without
+    public :: is_as_if_fresh, keep_direction, sum_cluster_afresh, weight_without
 
     integer, parameter :: high = 1, low = 2
 
@@ -71,12 +71,23 @@ contains
         end do
     end subroutine sum_cluster_afresh
 
-    !> Whether no sum has needed its low part, so that rows that left have left no trace.
-    pure logical function has_been_exact(self)
+    !> Whether the rows that have come and gone have left no trace that a mean could show. A column
+    !> of zeros, above all, must not keep their rounding errors.
+    pure logical function is_as_if_fresh(self)
         type(cluster_sums), intent(in) :: self
 
-        has_been_exact = all(self%totals(self%columns + 2, low, :) == 0)
-    end function has_been_exact
+        !> An error is 2**-53 of the largest low part; this leaves room for a great many.
+        real(dp), parameter :: negligible = 2.0_dp**(-24)
+        integer :: cluster
+
+        is_as_if_fresh = .true.
+        do cluster = lbound(self%totals, 3), ubound(self%totals, 3)
+            associate (total => self%totals(:, :, cluster))
+                if (any(total(self%columns + 2, low) &
+                    > negligible * abs(total(:self%columns + 1, high)))) is_as_if_fresh = .false.
+            end associate
+        end do
+    end function is_as_if_fresh
 
     !> Adds each row in turn to a cluster (direction 1) or takes it out (direction -1).
     subroutine add_rows(self, data, count, rows, clusters, directions)

@@ -104,4 +104,5 @@ def _lower_costs(
     points = rows.points(new_seeds)
     for block in row_blocks(len(costs), rows.values.shape[1] + 4, 1 << 21):
         part = rows.part(block if chosen is None else chosen[block])
-        np.minimum(costs[block], _kernels.rank(part, points, 1)[1][:, 0], out=costs[block])
+        new_costs = _kernels.squares(part, points, _kernels.label(part, points))
+        np.minimum(costs[block], new_costs, out=costs[block])
