@@ -108,8 +108,10 @@ contains
             call square_tiles(view%columns, view%panels(:, place / lanes + 1), self%points, &
                 whole_tiles(count), queue, squares)
             do entry = 1, merge(count, 0, bounds%slots_per_group > 1)
-                call bank_panel(view, squares(:, entry), blur(entry), bounds%travel(place:), &
-                    bounds%lower(place:, self%row(queue(entry))))
+                associate (slot => place / lanes * bounds%slots_per_group + 1)
+                    call bank_panel(view, squares(:, entry), blur(entry), bounds%slots_per_group, &
+                        bounds%travel(slot:), bounds%lower(slot:, self%row(queue(entry))))
+                end associate
             end do
             if (self%joining) then
                 call apply_joining_factors(count, squares, view%lightness(place:), weights)
@@ -120,16 +122,22 @@ contains
         end do
     end subroutine screen_centers_in_lanes
 
-    pure subroutine bank_panel(view, squares, blur, travel, banked)
+    pure subroutine bank_panel(view, squares, blur, slots, travel, banked)
         type(screen), intent(in) :: view
-        real(sp), intent(in) :: squares(lanes), blur, travel(lanes)
-        real(sp), intent(out) :: banked(lanes)
+        integer, intent(in) :: slots
+        real(sp), intent(in) :: squares(lanes), blur, travel(slots)
+        real(sp), intent(out) :: banked(slots)
 
-        integer :: lane
+        real(sp) :: least(lanes)
+        integer :: slot
 
+        least = squares
+        if (slots <= 8) least(:8) = min(least(:8), least(9:))
+        if (slots <= 4) least(:4) = min(least(:4), least(5:8))
+        if (slots <= 2) least(:2) = min(least(:2), least(3:4))
         !$omp simd
-        do lane = 1, lanes
-            banked(lane) = bank_lower(at_least(view, squares(lane), blur), travel(lane))
+        do slot = 1, slots
+            banked(slot) = bank_lower(at_least(view, least(slot), blur), travel(slot))
         end do
     end subroutine bank_panel
 end module group_screening

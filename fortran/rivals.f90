@@ -1,7 +1,8 @@
 !> Lower bounds on each row's distances to its rivals: all centres but the one or two it holds.
 !>
 !> A row has one bound for each slot. A slot is a group of nearby centres (Yinyang k-means, Ding
-!> et al. 2015) or, when rows are so long that it costs little, a single centre (Elkan 2003).
+!> et al. 2015) or, when rows are so long that it costs little, a part of one, down to a single
+!> centre (Elkan 2003).
 module rivals
     use arenas, only: arena, take
     use drifts, only: advanced, bank_lower, drift, far_away, lay_out_drift, measure_drift, &
@@ -16,7 +17,7 @@ module rivals
 
     type, public :: rival_bounds
         integer :: slots = 0            !< With padding; 0 if no bounds are kept
-        integer :: slots_per_group = 1  !< 1, or lanes if every centre has a slot
+        integer :: slots_per_group = 1  !< A power of 2. A group's places take them in turn
         real(sp), pointer, contiguous :: lower(:, :) => null()  !< Banked, by slot and row
         real(sp), pointer, contiguous :: travel(:) => null()    !< By slot
         !> By slot: half the greatest lightness (see type screen) of its clusters.
@@ -38,9 +39,11 @@ contains
         integer(int64), intent(in) :: rows
         integer, intent(in) :: most_slots  !< A multiple of 8
 
-        if (view%places <= most_slots .and. view%columns >= max(view%places, 512) &
-                .and. view%span == lanes) then
-            self%slots_per_group = lanes
+        if (view%columns >= 512 .and. view%span == lanes) then
+            do while (self%slots_per_group < lanes .and. &
+                2 * self%slots_per_group * view%groups <= min(most_slots, view%columns))
+                self%slots_per_group = 2 * self%slots_per_group
+            end do
         end if
         self%slots = view%groups * self%slots_per_group
         if (self%slots > 1) self%slots = 8 * ((self%slots + 7) / 8)
@@ -59,7 +62,8 @@ contains
         type(screen), intent(in) :: view
         real(dp), intent(in), contiguous :: centers(:, :)
 
-        self%slot_of = (view%place_of - 1) / (view%span / self%slots_per_group) + 1
+        self%slot_of = (view%place_of - 1) / view%span * self%slots_per_group &
+            + mod(view%place_of - 1, self%slots_per_group) + 1
         self%travel = 0
         self%discount = 0
         self%followed = 0
@@ -200,7 +204,7 @@ contains
             real(sp) :: least
             integer :: entry
 
-            least = merge(0.0_sp, far_away, self%slots_per_group == 1)
+            least = merge(far_away, 0.0_sp, self%slots_per_group == lanes)
             do entry = 1, count
                 if (centers(entry) == 0) cycle
                 associate (slot => slot_of(centers(entry)))

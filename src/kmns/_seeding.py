@@ -12,6 +12,8 @@ from kmns._types import Floats, Integers, Seed, Table
 
 # Enough that each candidate is judged by dozens of the rows that it would win.
 _JUDGES_PER_CENTER = 48
+# A jury of more than a quarter of the rows would cost more than the fit.
+_FEWEST_PER_CENTER = 16
 _FEWEST_JUDGES = 2048
 # Judges are drawn again once the seeds have taken all but this share of their cost.
 _COST_LEFT_AT_REDRAW = 0.25
@@ -42,7 +44,8 @@ def greedy_seeds(rows: Rows, k: int, rng: np.random.Generator) -> Floats:
         seeds = np.array([int(draws[0, 0] * len(rows.values))])
 
     usable = np.count_nonzero(rows.weights) or len(rows.values)
-    sample_size = max(_FEWEST_JUDGES, _JUDGES_PER_CENTER * k)
+    per_center = min(max(usable // (4 * k), _FEWEST_PER_CENTER), _JUDGES_PER_CENTER)
+    sample_size = max(_FEWEST_JUDGES, per_center * k)
     if usable > 2 * sample_size:
         seeds = _seed_by_samples(rows, draws, seeds, sample_size, usable, rng)
     elif rows.weights.size:
