@@ -23,17 +23,26 @@ contains
         integer, intent(in) :: wanted  !< 2 for second choices too, in a run's first pass only
         real(dp), intent(in) :: deadline
 
-        type(batch) :: found
-        integer(int64) :: first, last
-
-        !$omp parallel num_threads(fit%threads) private(found, first, last)
-        call open_batch(found, fit%scratch)
-        do while (claim_chunk(fit%cursor, data%rows, fit%chunk, deadline, first, last))
-            call assign_chunk(data, fit, wanted, first, last, found)
-        end do
-        !$omp end parallel
+        ! Even a team of one costs a system call, which is as much as a tiny pass.
+        if (fit%threads == 1) then
+            call take_chunks()
+        else
+            !$omp parallel num_threads(fit%threads)
+            call take_chunks()
+            !$omp end parallel
+        end if
         complete = fit%cursor >= data%rows
         if (complete) fit%held = wanted
+    contains
+        subroutine take_chunks()
+            type(batch) :: found
+            integer(int64) :: first, last
+
+            call open_batch(found, fit%scratch)
+            do while (claim_chunk(fit%cursor, data%rows, fit%chunk, deadline, first, last))
+                call assign_chunk(data, fit, wanted, first, last, found)
+            end do
+        end subroutine take_chunks
     end function assign_rows
 
     subroutine assign_chunk(data, fit, wanted, first, last, found)

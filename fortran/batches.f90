@@ -68,7 +68,7 @@ contains
 
         integer :: thread, staged, groups
 
-        thread = omp_get_thread_num()
+        thread = min(omp_get_thread_num(), size(scratch%candidates, 2) - 1)
         staged = size(scratch%points, 2) / size(scratch%candidates, 2)
         groups = size(scratch%queues, 2) / size(scratch%candidates, 2)
         self%count = 0

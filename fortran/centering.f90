@@ -43,7 +43,8 @@ contains
                     do row = 1, count
                         rows(row) = start + row
                     end do
-                    call add_my_rows(totals, data, count, rows, labels(start + 1:), all_in)
+                    call add_my_rows(totals, data, count, rows, labels(start + 1:), all_in, &
+                        omp_get_num_threads())
                 end associate
             end do
             !$omp end parallel
@@ -58,10 +59,7 @@ contains
         type(clustering), intent(inout) :: fit
         real(dp), intent(in) :: deadline
 
-        integer(int64) :: rows(most_entries), last, moves, start
-        integer :: clusters(most_entries), count, entry, move
-        integer, parameter :: out_then_in(most_entries) = &
-            [(1 - 2 * mod(entry, 2), entry=1, most_entries)]
+        integer(int64) :: last, moves
 
         do while (fit%cursor < data%rows)
             if (is_past(deadline)) exit
@@ -71,41 +69,58 @@ contains
                 moves = moves + fit%moves_in_chunk(last / fit%chunk + 1)
                 last = last + fit%chunk
             end do
-            !$omp parallel num_threads(threads_for(moves, data, fit%threads)) &
-            !$omp private(rows, clusters, start, count, move)
-            count = 0
-            do start = fit%cursor, last - 1, fit%chunk
-                do move = 1, fit%moves_in_chunk(start / fit%chunk + 1)
-                    count = count + 2
-                    rows(count - 1:count) = start + 1 + fit%mover(start + move)
-                    clusters(count - 1) = fit%moved_from(start + move)
-                    clusters(count) = fit%labels(rows(count))
-                    if (count < most_entries) cycle
-                    call add_my_rows(fit%totals, data, count, rows, clusters, out_then_in)
-                    count = 0
-                end do
-            end do
-            call add_my_rows(fit%totals, data, count, rows, clusters, out_then_in)
-            !$omp end parallel
+            if (threads_for(moves, data, fit%threads) == 1) then
+                call add_my_moves(data, fit, last, team=1)
+            else
+                !$omp parallel num_threads(fit%threads)
+                call add_my_moves(data, fit, last, omp_get_num_threads())
+                !$omp end parallel
+            end if
             fit%moved = fit%moved + moves
             fit%cursor = last
         end do
         complete = fit%cursor >= data%rows
     end function sum_moves
 
+    !> Applies the calling thread's share of the moves from the cursor to row `last`.
+    subroutine add_my_moves(data, fit, last, team)
+        type(dataset), intent(in) :: data
+        type(clustering), intent(in) :: fit
+        integer(int64), intent(in) :: last
+        integer, intent(in) :: team
+
+        integer(int64) :: rows(most_entries), start
+        integer :: clusters(most_entries), count, move
+        integer, parameter :: out_then_in(most_entries) = &
+            [(1 - 2 * mod(move, 2), move=1, most_entries)]
+
+        count = 0
+        do start = fit%cursor, last - 1, fit%chunk
+            do move = 1, fit%moves_in_chunk(start / fit%chunk + 1)
+                count = count + 2
+                rows(count - 1:count) = start + 1 + fit%mover(start + move)
+                clusters(count - 1) = fit%moved_from(start + move)
+                clusters(count) = fit%labels(rows(count))
+                if (count < most_entries) cycle
+                call add_my_rows(fit%totals, data, count, rows, clusters, out_then_in, team)
+                count = 0
+            end do
+        end do
+        call add_my_rows(fit%totals, data, count, rows, clusters, out_then_in, team)
+    end subroutine add_my_moves
+
     !> Adds or takes out those of the rows whose clusters are the calling thread's.
-    subroutine add_my_rows(totals, data, count, rows, clusters, directions)
+    subroutine add_my_rows(totals, data, count, rows, clusters, directions, team)
         type(cluster_sums), intent(in) :: totals
         type(dataset), intent(in) :: data
-        integer, intent(in) :: count, clusters(count), directions(count)
+        integer, intent(in) :: count, clusters(count), directions(count), team
         integer(int64), intent(in) :: rows(count)
 
         integer(int64) :: my_rows(most_entries)
         integer(int32) :: flagged(most_entries)
         integer :: positions(most_entries), my_clusters(most_entries), my_directions(most_entries)
-        integer :: mine, team, me
+        integer :: mine, me
 
-        team = omp_get_num_threads()
         me = omp_get_thread_num()
         if (team == 1) then
             call prefetch_rows(data, rows)

@@ -1,14 +1,25 @@
 !> All that f2py sees: explicit shapes, 64-bit sizes, and no logic.
 !>
-!> x is Python's C-ordered array, transposed. Empty scales and weights stand for ones. Labels count
-!> from 0. A routine with a cursor returns after some 30 ms; call it again until cursor >= n.
-!> A routine with a buffer has a partner, *_bytes, that gives the buffer's size.
+!> x is Python's C-ordered array, transposed. Empty scales and weights stand for ones. Labels and
+!> rows count from 0. A routine with a cursor returns after some 30 ms; call it again until
+!> cursor >= n. A routine with a buffer has a partner, *_bytes, that gives the buffer's size.
 module entry_points
-    use kinds, only: dp, int8, int32, int64, wp
+    use kinds, only: dp, int8, int32, int64, sp, wp
     implicit none (type, external)
     public
 
 contains
+
+    subroutine extremes(x, threads, low, high, d, n)
+        !f2py threadsafe
+        use ranges, only: find_extremes
+        integer(int64), intent(in) :: d, n
+        real(wp), intent(in) :: x(d, n)
+        integer(int32), intent(in) :: threads
+        real(dp), intent(out) :: low, high
+
+        call find_extremes(d * n, x, threads, low, high)
+    end subroutine extremes
 
     subroutine run_bytes(n, d, k, spare_bytes, may_copy, threads, bytes)
         use arenas, only: arena, bytes_needed
@@ -142,7 +153,6 @@ contains
         end do
     end subroutine take_means
 
-    !> Rows count from 1.
     subroutine draw_rows(costs, weights, fractions, rows, new_weights, count, total, n, nw, m)
         !f2py threadsafe
         use sampling, only: draw_sample
@@ -170,7 +180,7 @@ contains
         bytes = bytes_needed(memory)
     end subroutine seeding_bytes
 
-    !> Rows and seeds count from 1. Call again until `complete`.
+    !> Call again until `complete`.
     subroutine seed_greedily(x, scales, reach, rows, weights, draws, share, seeds, known, buffer, &
             threads, heard, enough, complete, d, n, ns, judges, trials, k, bytes)
         !f2py threadsafe
@@ -282,19 +292,21 @@ contains
         bytes = bytes_needed(memory)
     end subroutine table_bytes
 
-    subroutine tabulate(x, scales, centers, measure, table, buffer, threads, cursor, &
-            d, n, ns, k, bytes)
+    !> One of the two tables is empty.
+    subroutine tabulate(x, scales, centers, measure, wide, narrow, buffer, threads, cursor, &
+            d, n, ns, k, n64, n32, bytes)
         !f2py threadsafe
         !f2py intent(in, out) cursor
         use arenas, only: arena, arena_over
         use datasets, only: view_of
         use tables, only: fill_table, lay_out_table, table_plan
-        integer(int64), intent(in) :: d, n, ns, k, bytes
+        integer(int64), intent(in) :: d, n, ns, k, n64, n32, bytes
         real(wp), intent(in), target :: x(d, n)
         real(dp), intent(in), target :: scales(ns)
         real(dp), intent(in) :: centers(d, k)
         integer(int32), intent(in) :: measure, threads
-        real(dp), intent(inout) :: table(k, n)
+        real(dp), intent(inout) :: wide(k, n64)
+        real(sp), intent(inout) :: narrow(k, n32)
         integer(int8), intent(inout), target :: buffer(bytes)
         integer(int64), intent(inout) :: cursor
 
@@ -303,7 +315,7 @@ contains
 
         memory = arena_over(buffer)
         call lay_out_table(plan, memory, int(d), int(k), measure, threads)
-        call fill_table(plan, view_of(x, scales), centers, table, cursor)
+        call fill_table(plan, view_of(x, scales), centers, wide, narrow, cursor)
     end subroutine tabulate
 
     !> Cores that this process may use, and the limit of OMP_NUM_THREADS or threadpoolctl.

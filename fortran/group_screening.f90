@@ -71,7 +71,8 @@ contains
             if (self%joining) then
                 weights = self%weight(queue(first:last))
                 call rank_each_lane(view%columns, self%points, places, view%points(:, place:), &
-                    place - 1, view%place_mask, self%depth, in_lanes, weights, view%lightness(place:))
+                    place - 1, view%place_mask, self%depth, in_lanes, weights, &
+                    view%lightness(place:))
             else
                 call rank_each_lane(view%columns, self%points, places, view%points(:, place:), &
                     place - 1, view%place_mask, self%depth, in_lanes)

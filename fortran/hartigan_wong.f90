@@ -273,7 +273,8 @@ contains
             stages%squares(2) = quick_square(data, row, fit%centers(:, fit%second(row)))
             if (.not. is_open(target)) target = fit%second(row)
             to_target = stages%squares(2)
-            if (target /= fit%second(row)) to_target = quick_square(data, row, fit%centers(:, target))
+            if (target /= fit%second(row)) &
+                to_target = quick_square(data, row, fit%centers(:, target))
             contenders = 1
             if (.not. stands) then
                 call list_contenders(stages%targets, fit, stages%ahead, row, weight, &

@@ -19,7 +19,7 @@ module juries
     real(sp), parameter :: shortest_in_blurs = 1000
 
     type, public :: jury
-        integer(int64), pointer, contiguous :: rows(:) => null()
+        integer(int64), pointer, contiguous :: rows(:) => null()  !< From 0, as are candidates
         real(dp), pointer, contiguous :: weights(:) => null()
 
         integer(int64) :: blocks
@@ -79,7 +79,7 @@ contains
 
         integer(int64) :: judge
 
-        self%offset = data%x(:, origin) * (scale_of(data, origin) * self%scale)
+        self%offset = data%x(:, origin + 1) * (scale_of(data, origin + 1) * self%scale)
         self%safe_cost(1) = 0
         !$omp parallel do num_threads(threads)
         do judge = 1, size(self%rows, kind=int64)
@@ -98,7 +98,7 @@ contains
 
         real(sp) :: blur
 
-        call convert_row(data%columns, data%x(:, row), scale_of(data, row) * self%scale, &
+        call convert_row(data%columns, data%x(:, row + 1), scale_of(data, row + 1) * self%scale, &
             self%offset, point, blur)
         least_square = (shortest_in_blurs * blur)**2
     end subroutine stage
@@ -136,7 +136,7 @@ contains
         do trial = 1, trials
             call place(self%positions(:, trial), self%candidates(:, trial), self%panel)
         end do
-        !$omp parallel num_threads(threads) private(first, trial)
+        !$omp parallel num_threads(threads) private(first)
         call find_safe_costs(self, seeds, maxval(least_squares))
         !$omp do schedule(static)
         do block = 1, self%blocks
@@ -161,7 +161,7 @@ contains
             real(sp), intent(out) :: point(data%columns)
             real(sp), intent(inout) :: panel(trials, data%columns)
 
-            position = data%x(:, rows(trial)) * scale_of(data, rows(trial))
+            position = data%x(:, rows(trial) + 1) * scale_of(data, rows(trial) + 1)
             call stage(self, data, rows(trial), point, least_squares(trial))
             panel(trial, :) = point
         end subroutine place
@@ -222,7 +222,7 @@ contains
                 do trial = 1, trials
                     if (squares(trial, entry) >= least_square(contested(entry))) cycle
                     squares(trial, entry) = quick_square(data, &
-                        self%rows(first + contested(entry) - 1), self%positions(:, trial)) &
+                        self%rows(first + contested(entry) - 1) + 1, self%positions(:, trial)) &
                         * self%scale * self%scale
                 end do
             end do

@@ -54,11 +54,19 @@ contains
         type(clustering), intent(inout) :: fit
 
         integer :: cluster
+        logical :: after_moves
 
-        !$omp parallel do num_threads(fit%threads) if (size(fit%centers, kind=int64) >= 4096)
-        do cluster = 1, fit%clusters
-            call center_on_mean(data, fit, cluster, after_moves=fit%phase == summing_moves)
-        end do
+        after_moves = fit%phase == summing_moves
+        if (size(fit%centers, kind=int64) < 4096) then
+            do cluster = 1, fit%clusters
+                call center_on_mean(data, fit, cluster, after_moves)
+            end do
+        else
+            !$omp parallel do num_threads(fit%threads)
+            do cluster = 1, fit%clusters
+                call center_on_mean(data, fit, cluster, after_moves)
+            end do
+        end if
         fit%follows_sums = .true.
         call advance_clocks(fit)
         call move_anchors(fit%motion, fit%centers, fit%view)

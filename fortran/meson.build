@@ -22,6 +22,7 @@ sources = files(
   'pacing.f90',
   'queries.f90',
   'quick_forecasts.f90',
+  'ranges.f90',
   'rivals.f90',
   'sampling.f90',
   'screens.f90',

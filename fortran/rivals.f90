@@ -41,7 +41,7 @@ contains
 
         if (view%columns >= 512 .and. view%span == lanes) then
             do while (self%slots_per_group < lanes .and. &
-                2 * self%slots_per_group * view%groups <= min(most_slots, view%columns))
+                2 * self%slots_per_group * view%groups <= min(most_slots, view%columns / 3))
                 self%slots_per_group = 2 * self%slots_per_group
             end do
         end if

@@ -3,9 +3,10 @@ module tables
     use arenas, only: arena, take
     use datasets, only: dataset
     use expansions, only: expand, expansion, lay_out_expansion, shift_row, start_expansion, strands
-    use kinds, only: dp, int64, tile_points
+    use kinds, only: dp, int64, sp, tile_points
     use omp_lib, only: omp_get_thread_num
     use pacing, only: chunk_size, claim_chunk, next_deadline
+    use tiles, only: whole_tiles
     implicit none (type, external)
     private
     public :: lay_out_table, fill_table
@@ -45,12 +46,13 @@ contains
         call take(memory, self%sums, [integer(int64) :: places, cached_rows, threads])
     end subroutine lay_out_table
 
-    !> Goes on from the cursor.
-    subroutine fill_table(self, data, centers, table, cursor)
+    !> Goes on from the cursor, with whichever table is not empty.
+    subroutine fill_table(self, data, centers, wide, narrow, cursor)
         type(table_plan), intent(in) :: self
         type(dataset), intent(in) :: data
         real(dp), intent(in), contiguous :: centers(:, :)
-        real(dp), intent(inout), contiguous :: table(:, :)
+        real(dp), intent(inout), contiguous :: wide(:, :)
+        real(sp), intent(inout), contiguous :: narrow(:, :)
         integer(int64), intent(inout) :: cursor
 
         integer(int64) :: first, last, start
@@ -65,8 +67,8 @@ contains
         thread = omp_get_thread_num() + 1
         do while (claim_chunk(cursor, data%rows, chunk, deadline, first, last))
             do start = first, last, cached_rows
-                call fill_rows(self, data, centers, start, self%points(:, :, thread), &
-                    self%sums(:, :, thread), table(:, start:min(start + cached_rows - 1, last)))
+                call fill_rows(self, data, centers, start, min(start + cached_rows - 1, last), &
+                    self%points(:, :, thread), self%sums(:, :, thread), wide, narrow)
             end do
         end do
         !$omp end parallel
@@ -99,21 +101,21 @@ contains
         end subroutine stage
     end subroutine stage_centers
 
-    subroutine fill_rows(self, data, centers, first, points, sums, table)
+    subroutine fill_rows(self, data, centers, first, last, points, sums, wide, narrow)
         type(table_plan), intent(in) :: self
         type(dataset), intent(in) :: data
         real(dp), intent(in), contiguous :: centers(:, :)
-        integer(int64), intent(in) :: first
+        integer(int64), intent(in) :: first, last
         real(dp), intent(out) :: points(self%expanded%columns, cached_rows, 2)
         real(dp), intent(out) :: sums(size(self%sums, 1), cached_rows)
-        real(dp), intent(out), contiguous :: table(:, :)
+        real(dp), intent(inout), contiguous :: wide(:, :)
+        real(sp), intent(inout), contiguous :: narrow(:, :)
 
         integer :: entry, count
 
-        count = size(table, 2) + modulo(-size(table, 2), tile_points)
+        count = whole_tiles(int(last - first + 1))
         do entry = 1, count
-            call shift_row(self%expanded, data, first + min(entry, size(table, 2)) - 1, &
-                points(:, entry, 1))
+            call shift_row(self%expanded, data, min(first + entry - 1, last), points(:, entry, 1))
         end do
         if (self%expanded%in_use) then
             call unravel(size(points, 1) / strands, count, points(:, :, 1), points(:, :, 2))
@@ -123,28 +125,36 @@ contains
             call sum_gaps(data%columns, size(sums, 1), self%panels, count, points, &
                 self%measure == manhattan_distance, sums)
         end if
-        do entry = 1, size(table, 2)
-            call finish(size(table, 1), self%expanded%lengths, sums(:, entry), table(:, entry))
+        do entry = 1, int(last - first + 1)
+            call finish(size(centers, 2), first + entry - 1, self%expanded%lengths, sums(:, entry))
         end do
     contains
-        pure subroutine finish(length, lengths, costs, entries)
+        subroutine finish(length, row, lengths, costs)
             integer, intent(in) :: length
+            integer(int64), intent(in) :: row
             real(dp), intent(in) :: lengths(length)
             real(dp), intent(inout) :: costs(length)
-            real(dp), intent(out) :: entries(length)
 
             if (self%expanded%in_use) then
                 costs = lengths - 2 * costs
-                call expand(data, first + entry - 1, centers, self%every_center, &
-                    points(:, entry, 1), costs)
+                call expand(data, row, centers, self%every_center, points(:, entry, 1), costs)
             end if
-            if (self%measure == euclidean_distance) then
-                entries = sqrt(costs)
+            if (size(wide, 2, int64) > 0) then
+                wide(:, row) = reported(costs, self%measure)
             else
-                entries = costs * merge(0.5_dp, 1.0_dp, self%measure == half_square)
+                narrow(:, row) = real(reported(costs, self%measure), sp)
             end if
         end subroutine finish
     end subroutine fill_rows
+
+    elemental real(dp) function reported(cost, measure)
+        real(dp), intent(in) :: cost
+        integer, intent(in) :: measure
+
+        reported = cost
+        if (measure == euclidean_distance) reported = sqrt(cost)
+        if (measure == half_square) reported = cost / 2
+    end function reported
 
     !> Makes each strand contiguous, which the cache needs for long rows.
     pure subroutine unravel(columns, count, points, by_strand)

@@ -37,22 +37,53 @@ def test_manhattan_scores_match_brute_force(name):
     assert_scores_match_brute_force(X[:2000], centers, "manhattan")
 
 
-@pytest.mark.parametrize(("d", "k"), [(2, 5), (9, 40), (70, 20)])
+@pytest.mark.parametrize(("d", "k"), [(2, 5), (9, 40), (70, 20), (130, 40)])
 def test_cosine_scores_match_brute_force(d, k):
     lengths = np.logspace(-5, 5, 500)[:, None]
     assert_scores_match_brute_force(noise(500, d) * lengths, 3 * noise(k, d, seed=1), "cosine")
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
-@pytest.mark.parametrize(("d", "k"), [(1, 5), (2, 40), (12, 9), (12, 70)])
+@pytest.mark.parametrize(("d", "k"), [(1, 5), (2, 40), (12, 9), (12, 70), (101, 40)])
 def test_lowest_numbered_centre_wins_a_tie(d, k, metric):
     assert_scores_match_brute_force(integers(400, d, 5), 2 * integers(k, d, 3, seed=1), metric)
 
 
-@pytest.mark.parametrize("d", [2, 20])
+@pytest.mark.parametrize("d", [2, 20, 100])
 @pytest.mark.parametrize("scale", [1e-30, 1e6, 1e30, 1e100])
 def test_rows_on_another_scale_than_the_centres_are_scored(scale, d):
     assert_scores_match_brute_force(noise(100, d) * scale, noise(20, d, seed=1), "euclidean")
+
+
+@pytest.mark.parametrize("d", [48, 64, 65, 200, 1536])
+@pytest.mark.parametrize("shape", ["flat", "spike", "ramp"])
+def test_rows_parallel_to_close_centres_are_scored(shape, d):
+    """These give 16-bit dot products their largest sums and their most one-sided rounding."""
+    axis = {"flat": np.ones(d), "spike": np.eye(d)[-1], "ramp": np.geomspace(1e-4, 1, d)}[shape]
+    along = np.linspace(-1, 1, 41)[:, None] ** 3 + [[1e-3]]
+    centers = along * axis + 1e-5 * noise(41, d, seed=1)
+    assert_scores_match_brute_force(noise(300, 1) * axis, centers, "euclidean")
+
+
+@every_workload
+def test_nearest_is_the_head_of_the_sorted_table(name):
+    X, centers = load(name)
+    model, n = kmns.Model(centers), min(3, len(centers))
+    table = model.transform(X[:1000])
+    indices, distances = model.nearest(X[:1000], n)
+    assert_array_equal(distances, np.take_along_axis(table, indices, axis=1))
+    assert_array_equal(distances, np.sort(table, axis=1)[:, :n])
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e200])
+@pytest.mark.parametrize("shape", [(3, 4, 5), (40, 4, 5), (40, 30, 1), (40, 100, 3), (40, 100, 40)])
+def test_every_way_of_scoring_names_a_bad_value(shape, value):
+    n, d, k = shape
+    model, X = kmns.Model(noise(k, d, seed=1)), noise(n, d)
+    X[2, 1] = value
+    for score in model.predict, model.transform, lambda X: model.nearest(X, min(2, k)):
+        with pytest.raises(kmns.InputError, match="row 2, column 1"):
+            score(X)
 
 
 @every_metric

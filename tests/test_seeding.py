@@ -34,6 +34,15 @@ def test_greedy_seeding_finds_every_separate_group(d, k, rows_each, metric):
         assert_same_partition(kmns.kmeans(X, k, metric=metric, rng=seed).labels, truth)
 
 
+@pytest.mark.parametrize("gap", [1e5, 1e9, 1e13])
+@pytest.mark.parametrize("rows_each", [20, 600])
+def test_greedy_seeding_finds_groups_too_close_for_float32(rows_each, gap):
+    centers = 10 * noise(12, 4, seed=1) + gap * (np.arange(12) % 2)[:, None]
+    X, truth = groups(centers, rows_each, 1e-2)
+    for seed in range(3):
+        assert_same_partition(kmns.kmeans(X, 12, rng=seed).labels, truth)
+
+
 @pytest.mark.filterwarnings("ignore::kmns.ConvergenceWarning")
 def test_greedy_seeding_is_as_good_as_that_of_scikit_learn():
     kmeans_plusplus = pytest.importorskip("sklearn.cluster").kmeans_plusplus

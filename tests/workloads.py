@@ -87,6 +87,11 @@ WORKLOADS = {
     "d67-k10": Workload(lambda: blobs(600, 67, 14), 10),
     "d40-k33": Workload(lambda: blobs(800, 40, 20), 33, np.float64),
     "d300-k5": Workload(lambda: noise(150, 300), 5),
+    "d3-k400": Workload(lambda: blobs(2400, 3, 250), 400),
+    "d14-k170": Workload(lambda: blobs(1400, 14, 90), 170, np.float64),
+    "d60-k50": Workload(lambda: noise(900, 60), 50),
+    "d520-k20": Workload(lambda: noise(300, 5) @ noise(5, 520, seed=1), 20),
+    "d520-k190": Workload(lambda: noise(420, 3) @ noise(3, 520, seed=1), 190),
     "tiny-clusters": Workload(lambda: noise(90, 4), 60, np.float64),
     "sorted": Workload(lambda: np.sort(noise(1500, 2), axis=0), 20, np.float64),
     "heavy-tails": Workload(lambda: noise(1500, 6) / noise(1500, 1, seed=1), 25),
@@ -96,16 +101,19 @@ WORKLOADS = {
     "offset-wide": Workload(lambda: blobs(900, 24, 9) + 1e5, 20, has_ties=True),
     "far-pairs": Workload(lambda: far_apart(blobs(1200, 3, 9), 1e9), 20, np.float64),
     "far-pairs-wide": Workload(lambda: far_apart(blobs(900, 16, 6), 1e4), 12),
+    "far-pairs-long": Workload(lambda: far_apart(blobs(400, 97, 6), 1e7), 14, np.float64),
+    "binary-long": Workload(lambda: integers(400, 130, 2), 35, has_ties=True),
     "lattice": Workload(lambda: integers(1500, 3, 6), 24, has_ties=True),
     "tenths": Workload(lambda: integers(1000, 2, 12) / 10, 9, np.float64, has_ties=True),
     "binary": Workload(lambda: integers(700, 24, 2), 19, has_ties=True),
     "threaded-narrow": Workload(lambda: blobs(30_000, 3, 24), 24),
     "threaded-panels": Workload(lambda: blobs(20_000, 10, 20), 20),
+    "threaded-groups": Workload(lambda: blobs(6000, 52, 40), 50),
     "threaded-wide": Workload(lambda: blobs(20_000, 12, 6), 6),
 }
 THREADED = [name for name in WORKLOADS if name.startswith("threaded")]
 # One for each kind of kernel and bound, for properties too slow to try on all.
-TYPICAL = ["plane", "d9-k17", "d3-k300", "d67-k10", "d40-k33", "far-pairs", "threaded-narrow"]
+TYPICAL = ["plane", "d9-k17", "d3-k400", "d67-k10", "d60-k50", "far-pairs", "threaded-narrow"]
 
 
 def _kmeans_from(algorithm):

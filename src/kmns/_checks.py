@@ -14,6 +14,7 @@ import numpy as np
 
 from kmns._arrays import as_matrix, describe_cell, row_blocks
 from kmns._errors import ClusterCountError, InputError, InputTypeError
+from kmns._kernels import extremes
 from kmns._types import Floats, Matrix, Names, Seed, Table
 
 NO_LIMIT = 2**62
@@ -85,10 +86,12 @@ class Cell(NamedTuple):
     value: float
 
 
-def check_range(matrix: Matrix, argument: str, names: Names, total_weight: float = 1.0) -> float:
+def check_range(
+    matrix: Matrix, argument: str, names: Names, total_weight: float = 1.0, threads: int | None = 1
+) -> float:
     """Return the range of a matrix's values, which must be finite and safe to square and sum."""
     largest = largest_allowed(matrix.shape[1], total_weight)
-    low, high = extremes(matrix)
+    low, high = extremes(matrix, threads)
     if not (-largest <= low and high <= largest):
         cell = first_beyond(largest, matrix)
         raise out_of_range(argument, names, cell, count_alike(cell.value, matrix), largest)
@@ -98,18 +101,6 @@ def check_range(matrix: Matrix, argument: str, names: Names, total_weight: float
 def largest_allowed(columns: int, total_weight: float) -> float:
     """Return the magnitude up to which float64 holds the weighted sum of squared distances."""
     return 1e153 / math.sqrt(columns * max(total_weight, 1.0))
-
-
-def extremes(matrix: Matrix) -> tuple[float, float]:
-    """Return the lowest and highest values; both are NaN if any value is."""
-    low, high = math.inf, -math.inf
-    for block in row_blocks(len(matrix), matrix.shape[1], 1 << 17):
-        block_low = float(np.minimum.reduce(matrix[block], axis=None))
-        if math.isnan(block_low):
-            return math.nan, math.nan
-        low = min(low, block_low)
-        high = max(high, float(np.maximum.reduce(matrix[block], axis=None)))
-    return low, high
 
 
 def first_beyond(largest: float, matrix: Matrix) -> Cell:

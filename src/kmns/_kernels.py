@@ -4,16 +4,21 @@ Kernels return every 30 ms or so, and the loops here call them again. That is wh
 answer Ctrl-C.
 """
 
+from __future__ import annotations
+
 import enum
+import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from kmns._arrays import row_blocks
-from kmns._rows import Rows
-from kmns._types import Floats, Integers, Labels
+from kmns._types import Floats, Integers, Labels, Matrix
 from kmns._variants import ANY_FORTRAN, FORTRAN, thread_count
+
+if TYPE_CHECKING:
+    from kmns._rows import Rows
 
 #: Most centres that `rank` finds for a row.
 MOST_RANKED = 64
@@ -55,6 +60,16 @@ def _pass_over(rows: Rows, kernel: Callable[..., int], *arguments: Any) -> None:
     cursor = 0
     while cursor < len(rows.values):
         cursor = kernel(rows.values.T, rows.scales, *arguments, cursor)
+
+
+def extremes(matrix: Matrix, threads: int | None) -> tuple[float, float]:
+    """Return the lowest and highest values or, if any is not finite, float64's."""
+    team = 1 if matrix.size < _WORK_FOR_THREADS // 4 else thread_count(threads)
+    low, high = math.inf, -math.inf
+    for block in row_blocks(*matrix.shape, 1 << 24):
+        block_low, block_high = FORTRAN[matrix.dtype].extremes(matrix[block].T, team)
+        low, high = min(low, block_low), max(high, block_high)
+    return low, high
 
 
 class Workspace:
@@ -157,14 +172,13 @@ def _find_nearest(rows: Rows, centers: Floats, nearest: Labels, found: Floats) -
     _pass_over(rows, fortran.rank_centers, centers.T, nearest.T, found.T, buffer, threads)
 
 
-def tabulate(rows: Rows, centers: Floats, measure: Measure) -> Floats:
-    """Return a measure from every row to every centre."""
+def tabulate(table: Matrix, rows: Rows, centers: Floats, measure: Measure) -> None:
+    """Fill a table of either precision with a measure from every row to every centre."""
     k, columns = centers.shape
     fortran, threads = FORTRAN[rows.values.dtype], threads_for(rows, k)
     buffer = np.empty(fortran.table_bytes(columns, k, threads), np.int8)
-    table = np.empty((len(rows.values), k))
-    _pass_over(rows, fortran.tabulate, centers.T, measure, table.T, buffer, threads)
-    return table
+    narrow, wide = (table if table.dtype == kind else np.empty((0, k), kind) for kind in "fd")
+    _pass_over(rows, fortran.tabulate, centers.T, measure, wide.T, narrow.T, buffer, threads)
 
 
 def draw_by_cost(
@@ -176,7 +190,7 @@ def draw_by_cost(
     """
     drawn, new_weights = np.empty(len(fractions), np.int64), np.empty(len(fractions))
     count, total = ANY_FORTRAN.draw_rows(costs, weights, fractions, drawn, new_weights)
-    return drawn[:count] - 1, new_weights[:count], total
+    return drawn[:count], new_weights[:count], total
 
 
 def add_seeds(
@@ -187,12 +201,12 @@ def add_seeds(
     It stops when each row of `draws` has its seed, or only `share` of the judges' cost is left.
     """
     extended = np.empty(len(draws), np.int64)
-    extended[: len(seeds)] = seeds + 1
+    extended[: len(seeds)] = seeds
     fortran = FORTRAN[rows.values.dtype]
     size = fortran.seeding_bytes(len(judges), rows.values.shape[1], len(draws))
-    jury = rows.values.T, rows.scales, rows.reach, judges + 1, weights, draws.T, share, extended
+    jury = rows.values.T, rows.scales, rows.reach, judges, weights, draws.T, share, extended
     room = np.empty(size, np.int8), threads_for(rows, 16, len(judges))
     heard, enough, complete = 0, 0.0, False
     while not complete:
         heard, enough, complete = fortran.seed_greedily(*jury, len(seeds), *room, heard, enough)
-    return extended[:heard] - 1
+    return extended[:heard]

@@ -15,7 +15,7 @@ from kmns._errors import InputError, InputTypeError
 from kmns._kernels import Measure
 from kmns._pool import map_on_threads
 from kmns._rows import Rows
-from kmns._types import Floats, Integers, Labels
+from kmns._types import Floats, Integers, Labels, Matrix
 
 
 @runtime_checkable
@@ -46,10 +46,10 @@ class Geometry:
         """Return given centres as the other methods take them."""
         return centers
 
-    def table(self, rows: Rows, centers: Floats) -> Floats:
+    def table(self, rows: Rows, centers: Floats, precision: type = np.float64) -> Matrix:
         """Return the distance from every row to every centre."""
-        table = np.empty((len(rows.values), len(centers)))
-        self._each_block(rows, centers, table.__setitem__)
+        table: Matrix = np.empty((len(rows.values), len(centers)), precision)
+        self._fill(table, rows, centers)
         return table
 
     def label(self, rows: Rows, centers: Floats) -> Labels:
@@ -86,8 +86,11 @@ class Geometry:
         """Return the centre of some rows of positive weight."""
         raise NotImplementedError
 
+    def _fill(self, table: Matrix, rows: Rows, centers: Floats) -> None:
+        self._each_block(rows, centers, table.__setitem__)
+
     def _block_table(self, rows: Rows, centers: Floats) -> Floats:
-        return self.table(rows, centers)
+        return np.asarray(self.table(rows, centers), np.float64)
 
     def _block_width(self, k: int, columns: int) -> int:
         return k + columns
@@ -110,8 +113,8 @@ class Euclidean(Geometry):
     metric = "euclidean"
     _measure = Measure.EUCLIDEAN
 
-    def table(self, rows: Rows, centers: Floats) -> Floats:
-        return _kernels.tabulate(rows, centers, self._measure)
+    def _fill(self, table: Matrix, rows: Rows, centers: Floats) -> None:
+        _kernels.tabulate(table, rows, centers, self._measure)
 
     def label(self, rows: Rows, centers: Floats) -> Labels:
         return _kernels.label(rows, centers)
@@ -163,8 +166,8 @@ class Manhattan(Geometry):
 
     metric = "manhattan"
 
-    def table(self, rows: Rows, centers: Floats) -> Floats:
-        return _kernels.tabulate(rows, centers, Measure.MANHATTAN)
+    def _fill(self, table: Matrix, rows: Rows, centers: Floats) -> None:
+        _kernels.tabulate(table, rows, centers, Measure.MANHATTAN)
 
     def center(self, rows: Rows, members: Integers) -> Floats:
         center = np.empty(rows.values.shape[1])

@@ -14,7 +14,7 @@ from kmns._checks import SHORTEST_ROW, check_integer, check_range
 from kmns._errors import InputError, InputTypeError
 from kmns._metrics import Euclidean, Geometry, Metric, geometry_of
 from kmns._rows import Rows
-from kmns._types import Floats, Labels, Names, Table
+from kmns._types import Floats, Labels, Matrix, Names, Table
 
 _SURELY_IN_RANGE = 1e140
 
@@ -109,10 +109,7 @@ class Model:
         ndarray of shape (n, k)
             Euclidean distances, not squared; for other metrics, their costs.
         """
-        rows = self._rows(X)
-        table = self._geometry.table(rows, self._centers)
-        _check_if_far(rows, table[:, 0])
-        return table
+        return self._transform(X, np.float64)
 
     def nearest(self, X: Table, n: int) -> tuple[Labels, Floats]:
         """Find each row's `n` nearest centres, without an array of rows by all centres.
@@ -193,6 +190,12 @@ class Model:
     def _spread(self) -> float:
         return float(np.ptp(self._centers, axis=0).max())
 
+    def _transform(self, X: Table, precision: type) -> Matrix:
+        rows = self._rows(X)
+        table = self._geometry.table(rows, self._centers, precision)
+        _check_if_far(rows, table[:, 0])
+        return table
+
     def _rows(self, X: Table) -> Rows:
         values, names = as_matrix(X, "X", self._names)
         if values.shape[1] != self._centers.shape[1]:
@@ -211,8 +214,8 @@ class Model:
         return self._geometry.prepare(Rows(values, names))
 
 
-def _check_if_far(rows: Rows, distances: Floats) -> None:
-    if not distances.max() <= _SURELY_IN_RANGE:
+def _check_if_far(rows: Rows, distances: Matrix) -> None:
+    if not float(distances.max()) <= _SURELY_IN_RANGE:
         check_range(rows.values, "X", rows.names)
 
 

@@ -29,7 +29,7 @@ class Rows(NamedTuple):
 
     def points(self, chosen: Integers | list[int]) -> Floats:
         """Return some rows, scaled, in float64."""
-        points = self.values[chosen].astype(np.float64, copy=False)
+        points = self.values.take(chosen, axis=0).astype(np.float64, copy=False)
         return points * self.scales[chosen, np.newaxis] if self.scales.size else points
 
     def part(self, chosen: slice | Integers) -> Rows:
@@ -49,6 +49,7 @@ def rows_to_fit(X: Table, weights: Table = None, threads: int | None = None) -> 
         threads = check_integer(threads, "threads")
     values, names = as_matrix(X, "X")
     checked = ONES if weights is None else check_weights(weights, len(values))
-    reach = check_range(values, "X", names, checked.sum() if checked.size else len(values))
+    total_weight = checked.sum() if checked.size else len(values)
+    reach = check_range(values, "X", names, total_weight, threads)
     check_spread(values, "X")
     return Rows(values, names, checked, ONES, reach, isinstance(X, np.memmap), threads)

@@ -140,7 +140,7 @@ class _Clusterer(
             Or a frame, after ``set_output``. It is float32 if `X` is.
         """
         model, X = self._model(), self._validate(X, reset=False)
-        return model.transform(X).astype(_output_precision(X), copy=False)
+        return model._transform(X, _output_precision(X))
 
     def score(self, X: Table, y: object = None, sample_weight: Table = None) -> float:
         """Measure how well the centres suit some rows.
@@ -189,6 +189,8 @@ class _Clusterer(
         if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
             # validate_data would find nothing, and take longer than predicting a row.
             known = vars(self)
+            if reset and "feature_names_in_" not in known:
+                self.n_features_in_ = X.shape[1]
             if X.shape[1] == known.get("n_features_in_") and "feature_names_in_" not in known:
                 return X
         elif not is_frame(X):

@@ -114,7 +114,7 @@ class _Survey:
 
 def _facts_of(for_cosine: bool, summed: bool, rows: Rows, _: int) -> _Facts:
     values = rows.values
-    low, high = _checks.extremes(values)
+    low, high = _kernels.extremes(values, threads=1)
     short = np.zeros(1, bool)
     if for_cosine:
         squares = _kernels.squares(rows, np.zeros((1, values.shape[1])))
