@@ -112,6 +112,7 @@ WORKLOADS = (
     Case("digits", 10, partial(bundled, "digits"), in_mean=False),
 )
 MANY_CENTRES = (Case("fashion-k1024", 1024, fashion),)
+DENSE = (Case("dense", 2048, lambda: noise(40_000, 256).astype(np.float32)),)
 TINY = (Case("100-rows", 3, partial(blobs, 100, 2, 3)),)
 MILLION = (Case("million", 256, partial(blobs, 1_000_000, 16, 256)),)
 TEN_MILLION = (Case("ten-million", 64, partial(blobs, 10_000_000, 16, 64)),)

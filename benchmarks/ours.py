@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .task import Call, Outcome, Skip, Task, in_dask_chunks
+from .task import SWEPT, Call, Outcome, Skip, Task, in_dask_chunks
 
 PORT_LIMIT = 2_000_000  # terms a pass; digits has about half as many
 
@@ -63,17 +63,33 @@ def xmeans(task: Task, variance: str) -> Call:
     return call
 
 
-def predict(task: Task, rows: int | None = None) -> Call:
+def sweep(task: Task) -> Call:
     import kmns
 
-    model, X = kmns.Model(task.start), task.X[:rows]
+    def call(seed: int) -> Outcome:
+        kmns.sweep(task.X, SWEPT, rng=seed)
+        return Outcome()
+
+    return call
+
+
+def model_at_start(task: Task, as_estimator: bool) -> Any:
+    import kmns
+
+    if not as_estimator:
+        return kmns.Model(task.start)
+    from kmns.sklearn import KMeans
+
+    return KMeans(task.k, init=task.start).fit(task.start)
+
+
+def predict(task: Task, rows: int | None = None, as_estimator: bool = False) -> Call:
+    model, X = model_at_start(task, as_estimator), task.X[:rows]
     return lambda _: Outcome(model.predict(X))
 
 
-def transform(task: Task) -> Call:
-    import kmns
-
-    model = kmns.Model(task.start)
+def transform(task: Task, as_estimator: bool = False) -> Call:
+    model = model_at_start(task, as_estimator)
     return lambda _: Outcome.of_distances(model.transform(task.X))
 
 

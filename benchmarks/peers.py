@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .task import Array, Call, Outcome, Skip, Task, in_dask_chunks
+from .task import SWEPT, Array, Call, Outcome, Skip, Task, in_dask_chunks
 
 MAX_ITER = 100_000
 
@@ -53,6 +53,30 @@ def sklearn_every_k(task: Task) -> Call:
     def call(seed: int) -> Outcome:
         for k in range(1, min(256, math.isqrt(len(task.X))) + 1):  # xmeans' default range
             KMeans(k, random_state=seed).fit(task.X)
+        return Outcome()
+
+    return call
+
+
+def sklearn_sweep(task: Task) -> Call:
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import silhouette_score
+
+    def call(seed: int) -> Outcome:
+        for k in SWEPT:
+            labels = KMeans(k, random_state=seed).fit_predict(task.X)
+            silhouette_score(task.X, labels, sample_size=5000, random_state=seed)
+        return Outcome()
+
+    return call
+
+
+def matrix_product(task: Task) -> Call:
+    X, centers = single(task.X), single(task.start)
+    products = np.empty((len(X), task.k), np.float32)
+
+    def call(_: int) -> Outcome:
+        np.matmul(X, centers.T, out=products)
         return Outcome()
 
     return call

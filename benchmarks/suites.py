@@ -101,14 +101,14 @@ SUITES: dict[str, list[Table]] = {
     "predict": [
         new_rows(
             "predict",
-            [C("kmns", ours.predict)],
+            [C("kmns", ours.predict), C("KMeans", ours.predict, as_estimator=True)],
             [C("scikit-learn", peers.sklearn_predict), C("faiss", peers.faiss_nearest, n=1)],
         )
     ],
     "transform": [
         new_rows(
             "transform",
-            [C("kmns", ours.transform)],
+            [C("kmns", ours.transform), C("KMeans", ours.transform, as_estimator=True)],
             [C("scikit-learn", peers.sklearn_transform), C("faiss", peers.faiss_transform)],
         )
     ],
@@ -153,11 +153,29 @@ SUITES: dict[str, list[Table]] = {
             seeds=3,
         )
     ],
+    "sweep": [
+        Table(
+            "sweep over k from 2 to 10, with silhouettes",
+            [C("kmns", ours.sweep)],
+            [C("scikit-learn", peers.sklearn_sweep)],
+            cases=(*cases.WORKLOADS[:4], cases.WORKLOADS[7]),
+            seeds=1,
+        )
+    ],
+    "kernel": [
+        new_rows(
+            "One whole Lloyd step, against BLAS's float32 product of the same shape",
+            [C("kmns", ours.kmeans, algorithm="lloyd", max_iter=1)],
+            [C("BLAS", peers.matrix_product)],
+            cases=cases.DENSE,
+            budget=5,
+        )
+    ],
     "tiny": [
         own_start("A tiny fit", [DEFAULT, ESTIMATOR], [SKLEARN], cases=cases.TINY),
         new_rows(
             "predict of one row",
-            [C("kmns", ours.predict, rows=1)],
+            [C("kmns", ours.predict, rows=1), C("KMeans", ours.predict, rows=1, as_estimator=True)],
             [C("scikit-learn", peers.sklearn_predict, rows=1)],
             cases=cases.TINY,
         ),

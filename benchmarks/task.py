@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+SWEPT = range(2, 11)
 
 
 class Skip(Exception):

@@ -66,6 +66,7 @@ def test_ties_cannot_make_a_metric_cycle(metric):
         ([0, 1, 10], [1, 1, 3], 10),
         ([0, 4, 10], [1, 0, 1], 5),
         ([0, 1, 10], [0.25, 0.25, 0.5], 5.5),
+        (list(range(10)), [0.1] * 10, 4.5),
     ],
 )
 def test_manhattan_centre_is_the_median(rows, weights, median):

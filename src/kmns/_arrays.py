@@ -8,11 +8,14 @@ import numpy as np
 
 from kmns._errors import InputError, InputTypeError
 from kmns._frames import Frame, open_frame
+from kmns._pool import map_on_threads
 from kmns._types import Matrix, Names, Table
+from kmns._variants import thread_count
 
 _NUMERIC_KINDS = "biuf"
 _KERNEL_TYPES = (np.dtype(np.float32), np.dtype(np.float64))
 _CACHED_ELEMENTS = 1 << 16
+_ELEMENTS_FOR_THREADS = 1 << 22
 # float() takes these, but they are not real numbers.
 _NOT_REAL = (str, bytes, np.complexfloating, np.datetime64, np.timedelta64)
 _NARROW_COLUMNS = 4
@@ -25,18 +28,20 @@ def row_blocks(rows: int, width: int, elements: int = _CACHED_ELEMENTS) -> Itera
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
-def as_matrix(table: Table, argument: str, wanted: Names = None) -> tuple[Matrix, Names]:
+def as_matrix(
+    table: Table, argument: str, wanted: Names = None, threads: int | None = 1
+) -> tuple[Matrix, Names]:
     """Return a table's values, copied once at most, and its column names if it has any.
 
     From a frame with named columns, the `wanted` ones are taken, in that order.
     """
     names = None
     if type(table) is np.ndarray:
-        matrix = _from_array(table, argument)
+        matrix = _from_array(table, argument, threads)
     elif frame := open_frame(table, argument, wanted):
-        matrix, names = _from_frame(frame, argument), frame.names
+        matrix, names = _from_frame(frame, argument, threads), frame.names
     else:
-        matrix = _from_array(_as_ndarray(table, argument), argument)
+        matrix = _from_array(_as_ndarray(table, argument), argument, threads)
     if matrix.size == 0:
         raise InputError(f"{argument} has shape {matrix.shape}. It needs a row and a column.")
     return matrix, names
@@ -68,7 +73,7 @@ def _as_ndarray(table: Table, argument: str) -> np.ndarray[Any, Any]:
     return array
 
 
-def _from_array(array: np.ndarray[Any, Any], argument: str) -> Matrix:
+def _from_array(array: np.ndarray[Any, Any], argument: str, threads: int | None) -> Matrix:
     if array.ndim == 1:
         array = array[:, np.newaxis]
     if array.ndim != 2:
@@ -85,11 +90,11 @@ def _from_array(array: np.ndarray[Any, Any], argument: str) -> Matrix:
     if array.dtype.kind not in _NUMERIC_KINDS:
         raise InputTypeError(f"{argument} has dtype {array.dtype}. Convert it to real numbers.")
     matrix: Matrix = np.empty(array.shape, _precision_for([array.dtype]))
-    _copy(array, matrix)
+    _copy(array, matrix, threads)
     return matrix
 
 
-def _from_frame(frame: Frame, argument: str) -> Matrix:
+def _from_frame(frame: Frame, argument: str, threads: int | None) -> Matrix:
     precision = _precision_for(set(frame.types))
     matrix: Matrix = np.empty(frame.shape, precision)
     # Each read costs time for every column, and may make a temporary copy of its rows.
@@ -97,7 +102,7 @@ def _from_frame(frame: Frame, argument: str) -> Matrix:
         values = frame.read(block, precision)
         if values.dtype == object:
             values = _from_objects(values, argument, frame.names, block.start)
-        _copy(values, matrix[block])
+        _copy(values, matrix[block], threads)
         del values
     return matrix
 
@@ -129,8 +134,17 @@ def _precision_for(dtypes: Iterable[np.dtype[Any]]) -> type:
     return np.float32 if all(np.can_cast(dtype, np.float32) for dtype in dtypes) else np.float64
 
 
-def _copy(source: np.ndarray[Any, Any], target: Matrix) -> None:
-    """Copy by tiles, which keeps a transposition in cache."""
+def _copy(source: np.ndarray[Any, Any], target: Matrix, threads: int | None) -> None:
+    if source.size < _ELEMENTS_FOR_THREADS:
+        _copy_by_tiles(source, target)
+        return
+    team = thread_count(threads)
+    blocks = row_blocks(*source.shape, min(source.size // team + source.shape[1], 1 << 23))
+    map_on_threads(lambda block: _copy_by_tiles(source[block], target[block]), list(blocks), team)
+
+
+def _copy_by_tiles(source: np.ndarray[Any, Any], target: Matrix) -> None:
+    """Tiles keep a transposition in cache."""
     length, columns = source.shape
     width = max(1, columns)
     if abs(source.strides[0]) < abs(source.strides[1]):

@@ -99,7 +99,7 @@ class Geometry:
         self, rows: Rows, centers: Floats, keep: Callable[[slice, Floats], None]
     ) -> None:
         alone = rows._replace(threads=1)
-        blocks = row_blocks(len(rows.values), self._block_width(*centers.shape), 1 << 16)
+        blocks = row_blocks(len(rows.values), self._block_width(*centers.shape), 1 << 18)
         map_on_threads(
             lambda block: keep(block, self._block_table(alone.part(block), centers)),
             list(blocks),
@@ -184,11 +184,12 @@ class Manhattan(Geometry):
 
 def _weighted_middles(values: Any, weights: Floats) -> tuple[Any, Any]:
     """Return, for each row of values, those just before and after half the weight."""
-    order = values.argsort(axis=1, kind="stable")
-    passed = weights[order].cumsum(axis=1)
-    half = passed[:, -1:] / 2
+    # As integers, weights sum to the same whatever order the sort gives equal values.
+    shares = 2 * np.ceil(np.ldexp(weights, 60 - np.frexp(weights.sum())[1])).astype(np.int64)
+    order = values.argsort(axis=1)
+    passed, half = shares[order].cumsum(axis=1), shares.sum() // 2
     each = np.arange(len(values))
-    lower, upper = (passed < half).sum(axis=1), (passed <= half).sum(axis=1)
+    lower, upper = (passed >= half).argmax(axis=1), (passed > half).argmax(axis=1)
     return values[each, order[each, lower]], values[each, order[each, upper]]
 
 

@@ -197,7 +197,7 @@ class Model:
         return table
 
     def _rows(self, X: Table) -> Rows:
-        values, names = as_matrix(X, "X", self._names)
+        values, names = as_matrix(X, "X", self._names, threads=None)
         if values.shape[1] != self._centers.shape[1]:
             raise InputError(
                 f"X has {values.shape[1]} columns, but the model has {self._centers.shape[1]}. "

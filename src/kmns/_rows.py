@@ -47,7 +47,7 @@ def rows_to_fit(X: Table, weights: Table = None, threads: int | None = None) -> 
         return X
     if threads is not None:
         threads = check_integer(threads, "threads")
-    values, names = as_matrix(X, "X")
+    values, names = as_matrix(X, "X", threads=threads)
     checked = ONES if weights is None else check_weights(weights, len(values))
     total_weight = checked.sum() if checked.size else len(values)
     reach = check_range(values, "X", names, total_weight, threads)

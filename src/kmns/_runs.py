@@ -147,9 +147,13 @@ class PlainRun:
         return _inertia_of(self._rows, self._geometry, *self.partition())
 
     def _move_centers(self, clusters: list[int]) -> None:
+        k = len(self._centers)
+        # NumPy sorts narrow integers by radix.
+        labels = np.where(self._counted, self._labels, k).astype(np.min_scalar_type(k))
+        members = np.split(labels.argsort(kind="stable"), np.bincount(labels, minlength=k).cumsum())
+
         def move(cluster: int) -> None:
-            members = np.flatnonzero((self._labels == cluster) & self._counted)
-            self._centers[cluster] = self._geometry.center(self._rows, members)
+            self._centers[cluster] = self._geometry.center(self._rows, members[cluster])
 
         map_on_threads(move, clusters, _kernels.threads_for(self._rows, 1))
 
