@@ -4,37 +4,38 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kmns import _kernels
 from kmns._arrays import row_blocks
 from kmns._metrics import Geometry
 from kmns._rows import Rows
-from kmns._types import Floats, Integers, Labels
+from kmns._types import Floats, Labels
 
 
 def silhouettes(rows: Rows, geometry: Geometry, labelings: Sequence[Labels]) -> Floats:
     """Score each labelling, or give NaN if it has one cluster. Each distance is taken once."""
     count = len(rows.values)
     weights: Floats = rows.weights if rows.weights.size else np.ones(count)
-    clusterings = [np.unique(labels, return_inverse=True)[1] for labels in labelings]
+    clusterings = [
+        np.unique(labels, return_inverse=True)[1].astype(np.int32) for labels in labelings
+    ]
     totals = np.zeros(len(labelings))
     for block in row_blocks(count, count, 1 << 18):
         distances = geometry.table(rows, rows.points(np.arange(block.start, block.stop)))
-        distances *= weights[:, np.newaxis]
+        by_row = Rows(distances, weights=rows.weights, threads=rows.threads)
         for number, clusters in enumerate(clusterings):
-            widths = _widths(distances, weights, clusters, block)
+            widths = _widths(by_row, weights, clusters, block)
             totals[number] += np.multiply(weights[block], widths).sum()
     totals /= weights.sum()
     return totals
 
 
-def _widths(distances: Floats, weights: Floats, clusters: Integers, block: slice) -> Floats:
-    """Return a block's silhouettes from its weighted distances, one column a row of the block."""
-    sizes = np.bincount(clusters)
-    own, each = clusters[block], np.arange(block.stop - block.start)
-    if len(sizes) == 1:
-        return np.full(len(own), np.nan)
-    by_cluster = distances[np.argsort(clusters, kind="stable")]
-    sums = np.array([part.sum(axis=0) for part in np.split(by_cluster, sizes.cumsum()[:-1])])
+def _widths(distances: Rows, weights: Floats, clusters: Labels, block: slice) -> Floats:
+    """Return a block's silhouettes from every row's distances to it."""
     cluster_weights = np.bincount(clusters, weights)
+    own, each = clusters[block], np.arange(block.stop - block.start)
+    if len(cluster_weights) == 1:
+        return np.full(len(own), np.nan)
+    sums = _kernels.cluster_sums(distances, clusters, len(cluster_weights))[:, 0, : len(own)]
 
     # A row of weight w stands for w rows, of which all but one are its neighbours.
     company = cluster_weights[own] - np.minimum(weights[block], 1)
