@@ -174,7 +174,7 @@ contains
         call forecast_optimal_transfers(stages%targets, data, fit, stages%ahead, &
             stages%live_until, stages%optimal_steps)
         row = fit%cursor
-        do while (next_due_row(stages%ahead, row))
+        do while (next_due_row(stages%ahead, fit, row))
             call try_every_cluster(data, fit, stages, row)
             call keep_second_choice(stages%targets, fit, stages%ahead, row)
         end do
@@ -313,7 +313,7 @@ contains
         call open_window(stages%ahead, data, fit, 2, stages%steps, data%rows - fit%cursor)
         call forecast_quick_transfers(data, fit, stages%ahead)
         row = fit%cursor
-        do while (next_due_row(stages%ahead, row))
+        do while (next_due_row(stages%ahead, fit, row))
             call try_second_choice(data, fit, stages, row)
         end do
         fit%cursor = stages%ahead%last
@@ -342,8 +342,6 @@ contains
         weight = weight_of(data, row)
         own = fit%labels(row)
         second = fit%second(row)
-        stages%ahead%wasted = stages%ahead%wasted + 16
-        if (certainly_stays(stages%ahead, fit, row, second)) return
         if (.not. can_leave(fit, own, weight)) return
         ! Neither cluster has changed since the row's last turn.
         if (stages%steps + row >= max(stages%updated_at(own), stages%updated_at(second)) &

@@ -58,7 +58,7 @@ contains
         self%places = panels * lanes
         ! A bound on a group must save more than it costs to keep.
         self%groups = min(most_groups, (panels - 1) / max(1, 16 / (columns + 2)) + 1)
-        if (panels * (columns + 4_int64) <= 160) self%groups = 1
+        if (panels * (columns + 4_int64) <= 200) self%groups = 1
         self%span = lanes * ((panels + self%groups - 1) / self%groups)
         self%groups = (self%places + self%span - 1) / self%span
         self%rows_in_lanes = columns <= longest_row_in_lanes &

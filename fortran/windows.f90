@@ -147,18 +147,26 @@ contains
     end subroutine note_change
 
     !> Moves on to the next row whose lead is used up, if the window has one.
-    logical function next_due_row(self, row) result(found)
-        type(window), intent(in) :: self
+    logical function next_due_row(self, fit, row) result(found)
+        type(window), intent(inout) :: self
+        type(clustering), intent(in) :: fit
         integer(int64), intent(inout) :: row  !< At first, the one before the window
 
-        integer(int32) :: due
+        integer(int64) :: due, before
 
         found = .false.
-        do while (row < self%last)
-            due = due_among(self%leads(row - self%first + 2:), self%used_up)
-            row = row + min(trailz(due) + 1, word)
-            found = due /= 0 .and. row <= self%last
-            if (found) return
+        do before = row, self%last - 1, word
+            due = iand(int(due_among(self%leads(before - self%first + 2:), self%used_up), int64), &
+                maskr(int(min(self%last - before, int(word, int64))), int64))
+            do while (due /= 0)
+                row = before + trailz(due) + 1
+                ! In quick transfer, only the row's own two centres can have used up its lead.
+                found = self%stage == 1
+                if (.not. found) found = .not. certainly_stays(self, fit, row, fit%second(row))
+                if (found) return
+                self%wasted = self%wasted + 8
+                due = iand(due, due - 1)
+            end do
         end do
     end function next_due_row
 
