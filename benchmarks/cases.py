@@ -66,9 +66,9 @@ def noise(n: int, d: int) -> Array:
     return np.random.default_rng(0).standard_normal((n, d))
 
 
-def blobs(n: int, d: int, k: int) -> Array:
+def blobs(n: int, d: int, k: int, spread: float = 2) -> Array:
     rng = np.random.default_rng(0)
-    return rng.normal(2 * rng.standard_normal((k, d))[rng.integers(k, size=n)])
+    return rng.normal(spread * rng.standard_normal((k, d))[rng.integers(k, size=n)])
 
 
 def mapped_blobs(n: int, d: int, k: int) -> Array:
@@ -121,4 +121,5 @@ GROWING = tuple(
     Case(f"{millions}-million", 64, partial(mapped_blobs, millions * 1_000_000, 16, 64))
     for millions in (1, 2, 5, 10)
 )
-MEMORY = (Case("million-k4096", 4096, partial(blobs, 1_000_000, 8, 4096)),)
+# Separate blobs, since more iterations take longer but no more memory.
+MEMORY = (Case("million-k4096", 4096, partial(blobs, 1_000_000, 8, 4096, spread=20)),)

@@ -318,6 +318,15 @@ contains
         call fill_table(plan, view_of(x, scales), centers, wide, narrow, cursor)
     end subroutine tabulate
 
+    subroutine limits(most_ranked, seeding_trials)
+        use juries, only: trials
+        use queries, only: most_wanted
+        integer(int32), intent(out) :: most_ranked, seeding_trials
+
+        most_ranked = most_wanted
+        seeding_trials = trials
+    end subroutine limits
+
     !> Cores that this process may use, and the limit of OMP_NUM_THREADS or threadpoolctl.
     subroutine count_threads(cores, limit)
         use omp_lib, only: omp_get_max_threads, omp_get_num_procs

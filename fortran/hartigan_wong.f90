@@ -273,8 +273,9 @@ contains
             stages%squares(2) = quick_square(data, row, fit%centers(:, fit%second(row)))
             if (.not. is_open(target)) target = fit%second(row)
             to_target = stages%squares(2)
-            if (target /= fit%second(row)) &
+            if (target /= fit%second(row)) then
                 to_target = quick_square(data, row, fit%centers(:, target))
+            end if
             contenders = 1
             if (.not. stands) then
                 call list_contenders(stages%targets, fit, stages%ahead, row, weight, &

@@ -50,6 +50,7 @@ contains
         integer(int64) :: places, width
 
         record => record_in(memory)
+        ! Each screen has a cost for a row and for a call, which few columns or rows do not repay.
         self%method = rows_in_lanes
         if (columns >= 96 .or. (columns >= 48 .and. centers > 32)) self%method = coarse
         if (rows < 8 .or. (columns >= 64 .and. centers <= 2 * wanted + 2)) self%method = unscreened

@@ -42,8 +42,8 @@ contains
         end do
     end subroutine row_at
 
-    !> Cuts the total into equal strata and draws a row from each. Returns the distinct rows, from 0,
-    !> with weights under which their costs sum to the total; none if that is 0.
+    !> Cuts the total into equal strata and draws a row from each. Returns the distinct rows,
+    !> from 0, with weights under which their costs sum to the total; none if that is 0.
     pure subroutine draw_sample(costs, weights, fractions, rows, new_weights, count, total)
         real(dp), intent(in), contiguous :: costs(:), weights(:)
         real(dp), intent(in), contiguous :: fractions(:)  !< Where in each stratum to draw

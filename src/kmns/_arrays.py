@@ -139,7 +139,8 @@ def _copy(source: np.ndarray[Any, Any], target: Matrix, threads: int | None) -> 
         _copy_by_tiles(source, target)
         return
     team = thread_count(threads)
-    blocks = row_blocks(*source.shape, min(source.size // team + source.shape[1], 1 << 23))
+    length, columns = source.shape
+    blocks = row_blocks(length, columns, min(source.size // team + columns, 1 << 23))
     map_on_threads(lambda block: _copy_by_tiles(source[block], target[block]), list(blocks), team)
 
 

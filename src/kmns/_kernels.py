@@ -20,10 +20,8 @@ from kmns._variants import ANY_FORTRAN, FORTRAN, thread_count
 if TYPE_CHECKING:
     from kmns._rows import Rows
 
-#: Most centres that `rank` finds for a row.
-MOST_RANKED = 64
-#: Candidates that a step of `add_seeds` compares.
-TRIALS = 8
+#: Most centres that `rank` finds for a row, and the candidates in a step of `add_seeds`.
+MOST_RANKED, TRIALS = ANY_FORTRAN.limits()
 
 _NO_LABELS: Labels = np.empty(0, np.int32)
 _NO_SQUARES: Floats = np.empty((0, 1))
@@ -66,7 +64,7 @@ def extremes(matrix: Matrix, threads: int | None) -> tuple[float, float]:
     """Return the lowest and highest values or, if any is not finite, float64's."""
     team = 1 if matrix.size < _WORK_FOR_THREADS // 4 else thread_count(threads)
     low, high = math.inf, -math.inf
-    for block in row_blocks(*matrix.shape, 1 << 24):
+    for block in row_blocks(len(matrix), matrix.shape[1], 1 << 24):
         block_low, block_high = FORTRAN[matrix.dtype].extremes(matrix[block].T, team)
         low, high = min(low, block_low), max(high, block_high)
     return low, high

@@ -109,7 +109,7 @@ class Model:
         ndarray of shape (n, k)
             Euclidean distances, not squared; for other metrics, their costs.
         """
-        return self._transform(X, np.float64)
+        return np.asarray(self._transform(X, np.float64), np.float64)
 
     def nearest(self, X: Table, n: int) -> tuple[Labels, Floats]:
         """Find each row's `n` nearest centres, without an array of rows by all centres.
@@ -206,12 +206,15 @@ class Model:
         # Bad rows show in the Euclidean kernels' answers, which saves a pass over the data.
         if not isinstance(self._geometry, Euclidean):
             check_range(values, "X", names)
+        self._check_spread()
+        return self._geometry.prepare(Rows(values, names))
+
+    def _check_spread(self) -> None:
         if 0 < self._spread < SHORTEST_ROW:
             raise InputError(
                 f"The centres differ by {self._spread:.3g} at most, too little for float64 to hold "
                 "squared distances. Rescale them and X."
             )
-        return self._geometry.prepare(Rows(values, names))
 
 
 def _check_if_far(rows: Rows, distances: Matrix) -> None:

@@ -43,7 +43,7 @@ def greedy_seeds(rows: Rows, k: int, rng: np.random.Generator) -> Floats:
     else:
         seeds = np.array([int(draws[0, 0] * len(rows.values))])
 
-    usable = np.count_nonzero(rows.weights) or len(rows.values)
+    usable = int(np.count_nonzero(rows.weights)) or len(rows.values)
     per_center = min(max(usable // (4 * k), _FEWEST_PER_CENTER), _JUDGES_PER_CENTER)
     sample_size = max(_FEWEST_JUDGES, per_center * k)
     if usable > 2 * sample_size:

@@ -5,7 +5,7 @@ import math
 
 import dask.array as da
 
-from kmns._checks import check_range, check_spread
+from kmns._checks import check_range
 from kmns._errors import InputError, InputTypeError
 from kmns._metrics import geometry_of
 from kmns._model import Model
@@ -33,7 +33,7 @@ def predict(model: Model, X: da.Array) -> da.Array:
         raise InputTypeError(
             f"model is a {type(model).__name__}. Pass a kmns.Model, such as result.model."
         )
-    check_spread(model.centers, "model.centers")
+    model._check_spread()
     chunks = Chunks.of(X, "X")
     if not math.isnan(columns := math.prod(X.shape[1:])):
         _check_columns(columns, model)
