@@ -48,9 +48,12 @@ def estimator(task: Task) -> Call:
 
 
 def seeding(task: Task) -> Call:
-    from kmns._seeding import seed_centers
+    from kmns._rows import rows_to_fit
+    from kmns._seeding import greedy_seeds
 
-    return lambda seed: Outcome(centers=seed_centers(task.X, task.k, rng=seed))
+    return lambda seed: Outcome(
+        centers=greedy_seeds(rows_to_fit(task.X), task.k, np.random.default_rng(seed))
+    )
 
 
 def xmeans(task: Task, variance: str) -> Call:

@@ -8,7 +8,7 @@ module close_calls
     use screens, only: screen
     implicit none (type, external)
     private
-    public :: decide_close_calls, sort_exactly, insert
+    public :: decide_close_calls, sort_exactly, insert_sorted
 
 contains
 
@@ -53,7 +53,7 @@ contains
         integer :: done, entry
 
         do entry = 1, size(candidates)
-            call insert(quick_square(data, row, centers(:, candidates(entry))), &
+            call insert_sorted(quick_square(data, row, centers(:, candidates(entry))), &
                 candidates(entry), min(entry, wanted + 1), entry <= wanted + 1, nearest, squares)
         end do
         if (data%columns < parts) return  ! Quick is exact
@@ -65,7 +65,7 @@ contains
             associate (listed => candidates(done + 1:min(done + stride, size(candidates))))
                 call exact_squares(data, row, centers, listed, exact)
                 do entry = 1, size(listed)
-                    call insert(exact(entry), listed(entry), min(done + entry, wanted + 1), &
+                    call insert_sorted(exact(entry), listed(entry), min(done + entry, wanted + 1), &
                         done + entry <= wanted + 1, nearest, squares)
                 end do
             end associate
@@ -73,7 +73,7 @@ contains
     end subroutine sort_exactly
 
     !> Takes a centre into a sorted list, whose last place is free or else must be won.
-    pure subroutine insert(square, center, length, is_free, nearest, squares)
+    pure subroutine insert_sorted(square, center, length, is_free, nearest, squares)
         real(dp), intent(in) :: square
         integer, intent(in) :: center, length
         logical, intent(in) :: is_free
@@ -99,7 +99,7 @@ contains
             precedes = square < squares(rank) &
                 .or. square == squares(rank) .and. center < nearest(rank)
         end function precedes
-    end subroutine insert
+    end subroutine insert_sorted
 
     !> The centres that may be among a row's `wanted` nearest.
     subroutine list_candidates(found, member, wanted, view, bounds, count)

@@ -3,7 +3,7 @@
 module queries
     use, intrinsic :: iso_c_binding, only: c_f_pointer
     use arenas, only: arena, arena_over, claim, take
-    use close_calls, only: insert, sort_exactly
+    use close_calls, only: insert_sorted, sort_exactly
     use datasets, only: dataset
     use expansions, only: expansion, lay_out_expansion, measure_listed, start_expansion
     use kinds, only: dp, int8, int16, int32, int64, lanes, sp
@@ -251,7 +251,7 @@ contains
             call measure_listed(self%expanded, data, row, centers, candidates(:contenders), &
                 self%shifted(:, thread), measured)
             do entry = 1, contenders
-                call insert(measured(entry), candidates(entry), min(entry, wanted), &
+                call insert_sorted(measured(entry), candidates(entry), min(entry, wanted), &
                     entry <= wanted, ranked, least)
             end do
             ranked = ranked - 1

@@ -6,9 +6,8 @@ import numpy as np
 
 from kmns import _kernels
 from kmns._arrays import row_blocks
-from kmns._checks import check_rng
-from kmns._rows import ONES, Rows, rows_to_fit
-from kmns._types import Floats, Integers, Seed, Table
+from kmns._rows import ONES, Rows
+from kmns._types import Floats, Integers
 
 # Enough that each candidate is judged by dozens of the rows that it would win.
 _JUDGES_PER_CENTER = 48
@@ -17,11 +16,6 @@ _FEWEST_PER_CENTER = 16
 _FEWEST_JUDGES = 2048
 # Judges are drawn again once the seeds have taken all but this share of their cost.
 _COST_LEFT_AT_REDRAW = 0.25
-
-
-def seed_centers(X: Table, k: int, rng: Seed = None) -> Floats:
-    """Check data and seed it, so that seeding can be measured alone."""
-    return greedy_seeds(rows_to_fit(X), k, check_rng(rng))
 
 
 def random_seeds(rows: Rows, k: int, rng: np.random.Generator) -> Floats:
