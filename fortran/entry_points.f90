@@ -215,23 +215,23 @@ contains
             heard, enough, threads, next_deadline()))
     end subroutine seed_greedily
 
-    subroutine query_bytes(n, d, k, wanted, threads, bytes)
+    subroutine query_bytes(n, d, k, wanted, measured, manhattan, threads, bytes)
         use arenas, only: arena, bytes_needed
         use queries, only: lay_out_query, query
         integer(int64), intent(in) :: n
-        integer(int32), intent(in) :: d, k, wanted, threads
+        integer(int32), intent(in) :: d, k, wanted, measured, manhattan, threads
         integer(int64), intent(out) :: bytes
 
         type(arena) :: memory
         type(query) :: plan
 
-        call lay_out_query(plan, memory, n, d, k, wanted, threads)
+        call lay_out_query(plan, memory, n, d, k, wanted, measured /= 0, manhattan /= 0, threads)
         bytes = bytes_needed(memory)
     end subroutine query_bytes
 
     !> squares may be empty if one centre is wanted.
-    subroutine rank_centers(x, scales, centers, nearest, squares, buffer, threads, cursor, &
-            d, n, ns, k, wanted, nq, bytes)
+    subroutine rank_centers(x, scales, centers, manhattan, nearest, squares, buffer, threads, &
+            cursor, d, n, ns, k, wanted, nq, bytes)
         !f2py threadsafe
         !f2py intent(in, out) cursor
         use datasets, only: view_of
@@ -243,10 +243,11 @@ contains
         integer(int32), intent(inout) :: nearest(wanted, n)
         real(dp), intent(inout) :: squares(wanted, nq)
         integer(int8), intent(inout), target :: buffer(bytes)
-        integer(int32), intent(in) :: threads
+        integer(int32), intent(in) :: manhattan, threads
         integer(int64), intent(inout) :: cursor
 
-        call find_nearest(view_of(x, scales), centers, nearest, squares, buffer, threads, cursor)
+        call find_nearest(view_of(x, scales), centers, manhattan /= 0, nearest, squares, buffer, &
+            threads, cursor)
     end subroutine rank_centers
 
     subroutine cost_rows(x, scales, centers, labels, squares, threads, cursor, d, n, ns, k, nl)

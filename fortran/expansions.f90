@@ -1,7 +1,8 @@
 !> The squared distances that transform and nearest report, to the same bits in both.
 !>
-!> For long rows the square is expanded into lengths and a dot product, which halves the work. The
-!> few results that would cancel, or could upset a tie for nearest, are taken again directly.
+!> With enough columns and centres, the square is expanded into lengths and a dot product, which
+!> halves the work. The few results that would cancel, or could upset a tie for nearest, are taken
+!> again directly.
 module expansions
     use arenas, only: arena, take
     use datasets, only: dataset, scale_of
@@ -16,11 +17,10 @@ module expansions
     !> A dot product is the sum, in order, of so many interleaved ones. That order suits vectors of
     !> columns as well as vectors of centres.
     integer, parameter, public :: strands = 4
-    integer, parameter :: fewest_columns = 24
 
     type, public :: expansion
         logical :: in_use
-        integer :: columns  !< Padded to whole strands if in use
+        integer :: columns  !< Padded to whole strands
         real(dp), pointer, contiguous :: origin(:) => null()
         real(dp), pointer, contiguous :: lengths(:) => null()  !< Squared, from there to each centre
     end type expansion
@@ -33,8 +33,9 @@ contains
         integer, intent(in) :: columns, centers
         logical, intent(in) :: euclidean
 
-        self%in_use = euclidean .and. columns >= fewest_columns
-        self%columns = columns + merge(modulo(-columns, strands), 0, self%in_use)
+        self%in_use = euclidean .and. columns >= 24 .and. centers > 4 &
+            .and. columns * int(centers, int64) > 2000
+        self%columns = columns + modulo(-columns, strands)
         call take(memory, self%origin, [integer(int64) :: columns])
         call take(memory, self%lengths, [integer(int64) :: centers])
     end subroutine lay_out_expansion
@@ -45,7 +46,6 @@ contains
 
         integer :: center
 
-        self%origin = 0
         if (.not. self%in_use) return
         call typical_point(centers, self%origin)
         do center = 1, size(centers, 2)
@@ -60,7 +60,7 @@ contains
         integer(int64), intent(in) :: row
         real(dp), intent(out) :: point(self%columns)
 
-        if (self%in_use) point(self%columns - [0, 1, 2]) = 0
+        point(self%columns - [0, 1, 2]) = 0
         call shift(data%columns, data%x(:, row), scale_of(data, row), self%origin, point)
     end subroutine shift_row
 

@@ -13,6 +13,7 @@ sources = files(
   'entry_points.f90',
   'expansions.f90',
   'flags.f90',
+  'gaps.f90',
   'group_screening.f90',
   'grouping.f90',
   'hartigan_wong.f90',

@@ -6,7 +6,8 @@ module queries
     use close_calls, only: insert_sorted, sort_exactly
     use datasets, only: dataset
     use expansions, only: expansion, lay_out_expansion, measure_listed, start_expansion
-    use kinds, only: dp, int8, int16, int32, int64, lanes, sp
+    use gaps, only: panel_rows, rank_gaps, sum_gaps, wide_lanes
+    use kinds, only: dp, int8, int16, int32, int64, lanes, sp, tile_points
     use omp_lib, only: omp_get_thread_num
     use pacing, only: chunk_size, claim_chunk, next_deadline
     use ranking, only: insert_in_lanes, most_ranks, no_key, rank_each_lane
@@ -22,8 +23,9 @@ module queries
     integer, parameter, public :: most_wanted = 64
     !> Ranks screened beyond those wanted, so that a close call seldom needs every distance.
     integer, parameter :: spare_ranks = most_ranks - 1
-    !> How the candidates are found: every centre is one, a float32 screen, or a 16-bit one.
-    integer, parameter :: unscreened = 1, rows_in_lanes = 2, coarse = 3
+    !> Every centre is measured, for a panel of rows or row by row; or a float32 or 16-bit screen
+    !> finds the candidates.
+    integer, parameter :: direct = 0, unscreened = 1, rows_in_lanes = 2, coarse = 3
 
     type, public :: query
         integer :: method
@@ -40,23 +42,32 @@ module queries
 
 contains
 
-    subroutine lay_out_query(self, memory, rows, columns, centers, wanted, threads)
+    subroutine lay_out_query(self, memory, rows, columns, centers, wanted, measured, manhattan, &
+            threads)
         type(query), intent(out) :: self
         type(arena), intent(inout) :: memory
         integer(int64), intent(in) :: rows
         integer, intent(in) :: columns, centers, wanted, threads
+        logical, intent(in) :: measured  !< Whether distances are wanted too
+        logical, intent(in) :: manhattan
 
         type(query), pointer :: record
         integer(int64) :: places, width
 
         record => record_in(memory)
-        ! Each screen has a cost for a row and for a call, which few columns or rows do not repay.
-        self%method = rows_in_lanes
-        if (columns >= 96 .or. (columns >= 48 .and. centers > 32)) self%method = coarse
-        if (rows < 8 .or. (columns >= 64 .and. centers <= 2 * wanted + 2)) self%method = unscreened
+        call lay_out_expansion(self%expanded, memory, columns, centers, euclidean=.true.)
+        self%method = direct
+        if (.not. manhattan) then
+            self%method = fastest_method(rows, columns, centers, wanted, measured, self%expanded)
+        end if
 
         places = centers
         width = lanes * int(columns, int64)
+        if (self%method == direct) then
+            call take(memory, self%shifted, [integer(int64) :: width + 32, threads])
+            call take(memory, self%measured, [wide_lanes * (places + 32), int(threads, int64)])
+            return
+        end if
         if (self%method /= unscreened) then
             call lay_out_screen(self%view, memory, columns, centers, 1, rows_in_lanes=.true.)
             call take(memory, self%points, [integer(int64) :: width, threads])
@@ -69,12 +80,34 @@ contains
             call take(memory, self%bounds, [integer(int64) :: places, threads])
             call take(memory, self%flagged, [integer(int64) :: places, threads])
         end if
-        call lay_out_expansion(self%expanded, memory, columns, centers, euclidean=.true.)
         ! The extra keeps threads off each other's cache lines.
         call take(memory, self%candidates, [integer(int64) :: places + 32, threads])
         call take(memory, self%measured, [integer(int64) :: places + 32, threads])
         call take(memory, self%shifted, [integer(int64) :: columns + 32, threads])
     end subroutine lay_out_query
+
+    !> Each screen has a cost for a row and for a call, which few columns or rows do not repay.
+    pure integer function fastest_method(rows, columns, centers, wanted, measured, expanded) &
+            result(method)
+        integer(int64), intent(in) :: rows
+        integer, intent(in) :: columns, centers, wanted
+        logical, intent(in) :: measured
+        type(expansion), intent(in) :: expanded
+
+        integer(int64) :: steps, affordable
+
+        steps = centers * (columns + 2_int64 * wanted)
+        affordable = merge(500 + 20_int64 * columns, 128_int64, measured)
+        if (steps <= affordable .and. .not. expanded%in_use) then
+            method = direct
+        else if (rows < 8 .or. (columns >= 128 .and. centers <= 2 * wanted + 2)) then
+            method = unscreened
+        else if ((columns >= 96 .and. centers > 16) .or. (columns >= 48 .and. centers > 48)) then
+            method = coarse
+        else
+            method = rows_in_lanes
+        end if
+    end function fastest_method
 
     function record_in(memory) result(self)
         type(arena), intent(inout) :: memory
@@ -84,10 +117,11 @@ contains
     end function record_in
 
     !> Goes on finding each row's nearest centres, at most most_wanted, and, unless `squares` is
-    !> empty, its squared distances to them.
-    subroutine find_nearest(data, centers, nearest, squares, buffer, threads, cursor)
+    !> empty, its squared or Manhattan distances to them.
+    subroutine find_nearest(data, centers, manhattan, nearest, squares, buffer, threads, cursor)
         type(dataset), intent(in) :: data
         real(dp), intent(in), contiguous :: centers(:, :)
+        logical, intent(in) :: manhattan
         integer, intent(inout), contiguous :: nearest(:, :)
         real(dp), intent(inout), contiguous :: squares(:, :)
         integer(int8), intent(inout), target, contiguous :: buffer(:)
@@ -98,16 +132,16 @@ contains
         type(arena) :: memory
         integer(int64) :: first, last, start
         real(dp) :: deadline
-        integer :: chunk
+        integer :: chunk, thread
 
         memory = arena_over(buffer)
         self => record_in(memory)
         if (cursor == 0) then
             memory = arena_over(buffer)
             call lay_out_query(self, memory, data%rows, data%columns, size(centers, 2), &
-                size(nearest, 1), threads)
+                size(nearest, 1), size(squares, kind=int64) > 0, manhattan, threads)
             if (size(squares, kind=int64) > 0) call start_expansion(self%expanded, centers)
-            if (self%method /= unscreened) call start_screen(self%view, centers, reach=0.0_dp)
+            if (self%method > unscreened) call start_screen(self%view, centers, reach=0.0_dp)
             if (self%method == coarse) then
                 call start_coarse_screen(self%coarse_view, self%view, self%digits)
             end if
@@ -115,15 +149,47 @@ contains
 
         chunk = chunk_size(data%rows, data%columns, size(centers, 2), threads)
         deadline = next_deadline()
-        !$omp parallel num_threads(threads) private(first, last, start)
+        !$omp parallel num_threads(threads) private(first, last, start, thread)
+        thread = omp_get_thread_num() + 1
         do while (claim_chunk(cursor, data%rows, chunk, deadline, first, last))
+            if (self%method == direct) then
+                call rank_directly(data, centers, manhattan, first, last, self%shifted(:, thread), &
+                    self%measured(:, thread), nearest, squares)
+                cycle
+            end if
             do start = first, last, lanes
                 call rank_rows(self, data, centers, start, int(min(last - start + 1, &
-                    int(lanes, int64))), omp_get_thread_num() + 1, nearest, squares)
+                    int(lanes, int64))), thread, nearest, squares)
             end do
         end do
         !$omp end parallel
     end subroutine find_nearest
+
+    pure subroutine rank_directly(data, centers, manhattan, first, last, panel, costs, nearest, &
+            squares)
+        type(dataset), intent(in) :: data
+        real(dp), intent(in), contiguous :: centers(:, :)
+        logical, intent(in) :: manhattan
+        integer(int64), intent(in) :: first, last
+        real(dp), intent(out) :: panel(wide_lanes, data%columns)
+        real(dp), intent(out) :: costs(wide_lanes, size(centers, 2) + tile_points)
+        integer, intent(inout), contiguous :: nearest(:, :)
+        real(dp), intent(inout), contiguous :: squares(:, :)
+
+        real(dp) :: least(wide_lanes, most_wanted)
+        integer(int64) :: start, rows(wide_lanes), ranked(wide_lanes, most_wanted)
+        integer :: rank
+
+        do start = first, last, wide_lanes
+            rows = panel_rows(start, last)
+            call sum_gaps(data, rows, size(centers, 2), centers, manhattan, panel, costs)
+            call rank_gaps(size(centers, 2), costs, size(nearest, 1), least, ranked)
+            do rank = 1, size(nearest, 1)
+                nearest(rank, rows) = int(ranked(:, rank))
+                if (size(squares, kind=int64) > 0) squares(rank, rows) = least(:, rank)
+            end do
+        end do
+    end subroutine rank_directly
 
     !> Fills in the answers for a panel of rows.
     subroutine rank_rows(self, data, centers, start, count, thread, nearest, squares)

@@ -3,6 +3,7 @@ module tables
     use arenas, only: arena, take
     use datasets, only: dataset
     use expansions, only: expand, expansion, lay_out_expansion, shift_row, start_expansion, strands
+    use gaps, only: panel_rows, sum_gaps, wide_lanes
     use kinds, only: dp, int64, sp, tile_points
     use omp_lib, only: omp_get_thread_num
     use pacing, only: chunk_size, claim_chunk, next_deadline
@@ -14,7 +15,6 @@ module tables
     !> What a table holds.
     integer, parameter, public :: euclidean_distance = 0, manhattan_distance = 1, half_square = 2
 
-    integer, parameter :: table_lanes = 8
     integer, parameter :: cached_rows = 16  !< Stay in cache while every panel passes
 
     type, public :: table_plan
@@ -38,12 +38,13 @@ contains
         self%measure = measure
         call lay_out_expansion(self%expanded, memory, columns, centers, &
             euclidean=measure /= manhattan_distance)
-        places = centers + modulo(-centers, table_lanes)
+        places = centers + modulo(-centers, wide_lanes)
         width = self%expanded%columns
-        call take(memory, self%panels, [integer(int64) :: table_lanes, width, places / table_lanes])
-        call take(memory, self%every_center, [integer(int64) :: centers])
         call take(memory, self%points, [integer(int64) :: width, 2 * cached_rows, threads])
         call take(memory, self%sums, [integer(int64) :: places, cached_rows, threads])
+        if (.not. self%expanded%in_use) return
+        call take(memory, self%panels, [integer(int64) :: wide_lanes, width, places / wide_lanes])
+        call take(memory, self%every_center, [integer(int64) :: centers])
     end subroutine lay_out_table
 
     !> Goes on from the cursor, with whichever table is not empty.
@@ -59,49 +60,85 @@ contains
         real(dp) :: deadline
         integer :: chunk, threads, thread
 
-        if (cursor == 0) call stage_centers(self, centers)
+        if (cursor == 0 .and. self%expanded%in_use) call stage_centers(self, centers)
         threads = size(self%points, 3)
         chunk = chunk_size(data%rows, data%columns, 4 * size(centers, 2), threads)
         deadline = next_deadline()
         !$omp parallel num_threads(threads) private(first, last, start, thread)
         thread = omp_get_thread_num() + 1
         do while (claim_chunk(cursor, data%rows, chunk, deadline, first, last))
+            if (.not. self%expanded%in_use) then
+                call fill_directly(data, centers, self%measure, first, last, &
+                    self%points(:, :, thread), self%sums(:, :, thread), wide, narrow)
+                cycle
+            end if
             do start = first, last, cached_rows
-                call fill_rows(self, data, centers, start, min(start + cached_rows - 1, last), &
+                call fill_expanded(self, data, centers, start, min(start + cached_rows - 1, last), &
                     self%points(:, :, thread), self%sums(:, :, thread), wide, narrow)
             end do
         end do
         !$omp end parallel
     end subroutine fill_table
 
+    pure subroutine fill_directly(data, centers, measure, first, last, panel, costs, wide, narrow)
+        type(dataset), intent(in) :: data
+        real(dp), intent(in), contiguous :: centers(:, :)
+        integer, intent(in) :: measure
+        integer(int64), intent(in) :: first, last
+        real(dp), intent(out) :: panel(wide_lanes, data%columns)
+        real(dp), intent(out) :: costs(wide_lanes, size(centers, 2) + tile_points)
+        real(dp), intent(inout), contiguous :: wide(:, :)
+        real(sp), intent(inout), contiguous :: narrow(:, :)
+
+        integer(int64) :: start, rows(wide_lanes)
+        real(dp) :: values(wide_lanes)
+        integer :: center, lane
+
+        do start = first, last, wide_lanes
+            rows = panel_rows(start, last)
+            call sum_gaps(data, rows, size(centers, 2), centers, measure == manhattan_distance, &
+                panel, costs)
+            do center = 1, size(centers, 2)
+                !$omp simd
+                do lane = 1, wide_lanes
+                    values(lane) = reported(costs(lane, center), measure)
+                end do
+                if (size(wide, 2, int64) > 0) then
+                    wide(center, rows) = values
+                else
+                    narrow(center, rows) = real(values, sp)
+                end if
+            end do
+        end do
+    end subroutine fill_directly
+
     subroutine stage_centers(self, centers)
         type(table_plan), intent(in) :: self
         real(dp), intent(in), contiguous :: centers(:, :)
 
-        integer :: center, width
+        integer :: center
 
         call start_expansion(self%expanded, centers)
-        width = merge(strands, 1, self%expanded%in_use)
         self%panels = 0
         do center = 1, size(centers, 2)
             self%every_center(center) = center
-            call stage(self%expanded%origin, self%panels(:, :, (center - 1) / table_lanes + 1))
+            call stage(self%expanded%origin, self%panels(:, :, (center - 1) / wide_lanes + 1))
         end do
     contains
         subroutine stage(origin, panel)
             real(dp), intent(in) :: origin(size(centers, 1))
-            real(dp), intent(inout) :: panel(table_lanes, self%expanded%columns / width, width)
+            real(dp), intent(inout) :: panel(wide_lanes, self%expanded%columns / strands, strands)
 
             integer :: strand
 
-            do strand = 1, width
-                panel(mod(center - 1, table_lanes) + 1, :(size(origin) - strand) / width + 1, &
-                    strand) = centers(strand::width, center) - origin(strand::width)
+            do strand = 1, strands
+                panel(mod(center - 1, wide_lanes) + 1, :(size(origin) - strand) / strands + 1, &
+                    strand) = centers(strand::strands, center) - origin(strand::strands)
             end do
         end subroutine stage
     end subroutine stage_centers
 
-    subroutine fill_rows(self, data, centers, first, last, points, sums, wide, narrow)
+    subroutine fill_expanded(self, data, centers, first, last, points, sums, wide, narrow)
         type(table_plan), intent(in) :: self
         type(dataset), intent(in) :: data
         real(dp), intent(in), contiguous :: centers(:, :)
@@ -117,14 +154,9 @@ contains
         do entry = 1, count
             call shift_row(self%expanded, data, min(first + entry - 1, last), points(:, entry, 1))
         end do
-        if (self%expanded%in_use) then
-            call unravel(size(points, 1) / strands, count, points(:, :, 1), points(:, :, 2))
-            call sum_products(size(points, 1) / strands, size(sums, 1), self%panels, count, &
-                points(:, :, 2), sums)
-        else
-            call sum_gaps(data%columns, size(sums, 1), self%panels, count, points, &
-                self%measure == manhattan_distance, sums)
-        end if
+        call unravel(size(points, 1) / strands, count, points(:, :, 1), points(:, :, 2))
+        call sum_products(size(points, 1) / strands, size(sums, 1), self%panels, count, &
+            points(:, :, 2), sums)
         do entry = 1, int(last - first + 1)
             call finish(size(centers, 2), first + entry - 1, self%expanded%lengths, sums(:, entry))
         end do
@@ -135,17 +167,15 @@ contains
             real(dp), intent(in) :: lengths(length)
             real(dp), intent(inout) :: costs(length)
 
-            if (self%expanded%in_use) then
-                costs = lengths - 2 * costs
-                call expand(data, row, centers, self%every_center, points(:, entry, 1), costs)
-            end if
+            costs = lengths - 2 * costs
+            call expand(data, row, centers, self%every_center, points(:, entry, 1), costs)
             if (size(wide, 2, int64) > 0) then
                 wide(:, row) = reported(costs, self%measure)
             else
                 narrow(:, row) = real(reported(costs, self%measure), sp)
             end if
         end subroutine finish
-    end subroutine fill_rows
+    end subroutine fill_expanded
 
     elemental real(dp) function reported(cost, measure)
         real(dp), intent(in) :: cost
@@ -172,46 +202,14 @@ contains
         end do
     end subroutine unravel
 
-    pure subroutine sum_gaps(columns, places, panels, count, points, manhattan, sums)
-        integer, intent(in) :: columns, places, count
-        real(dp), intent(in) :: panels(table_lanes, columns, places / table_lanes)
-        real(dp), intent(in) :: points(columns, count)
-        logical, intent(in) :: manhattan
-        real(dp), intent(out) :: sums(table_lanes, places / table_lanes, count)
-
-        real(dp) :: total(table_lanes, tile_points)
-        integer :: panel, done, column, point, lane
-
-        do panel = 1, size(panels, 3)
-            do done = 0, count - 1, tile_points
-                include "tile.inc"
-                !GCC$ unroll 8
-                do point = 1, tile_points
-                    !$omp simd
-                    do lane = 1, table_lanes
-                        sums(lane, panel, done + point) = total(lane, point)
-                    end do
-                end do
-            end do
-        end do
-    contains
-        pure real(dp) function term(lane, point, column)
-            integer, intent(in) :: lane, point, column
-
-            associate (gap => points(column, done + point) - panels(lane, column, panel))
-                term = merge(abs(gap), gap**2, manhattan)
-            end associate
-        end function term
-    end subroutine sum_gaps
-
     pure subroutine sum_products(columns, places, panels, count, points, sums)
         integer, intent(in) :: columns  !< In a strand
         integer, intent(in) :: places, count
-        real(dp), intent(in) :: panels(table_lanes, columns, strands, places / table_lanes)
+        real(dp), intent(in) :: panels(wide_lanes, columns, strands, places / wide_lanes)
         real(dp), intent(in) :: points(columns, strands, count)
-        real(dp), intent(out) :: sums(table_lanes, places / table_lanes, count)
+        real(dp), intent(out) :: sums(wide_lanes, places / wide_lanes, count)
 
-        real(dp) :: total(table_lanes, tile_points)
+        real(dp) :: total(wide_lanes, tile_points)
         integer :: panel, done, strand, column, point, lane
 
         sums = 0
@@ -222,7 +220,7 @@ contains
                     !GCC$ unroll 8
                     do point = 1, tile_points
                         !$omp simd
-                        do lane = 1, table_lanes
+                        do lane = 1, wide_lanes
                             sums(lane, panel, done + point) = sums(lane, panel, done + point) &
                                 + total(lane, point)
                         end do

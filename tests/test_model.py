@@ -44,15 +44,15 @@ def test_cosine_scores_match_brute_force(d, k):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
-@pytest.mark.parametrize(("d", "k"), [(1, 5), (2, 40), (12, 9), (12, 70), (101, 40)])
+@pytest.mark.parametrize(("d", "k"), [(1, 5), (2, 40), (12, 9), (12, 70), (3, 200), (101, 40)])
 def test_lowest_numbered_centre_wins_a_tie(d, k, metric):
     assert_scores_match_brute_force(integers(400, d, 5), 2 * integers(k, d, 3, seed=1), metric)
 
 
-@pytest.mark.parametrize("d", [2, 20, 100])
+@pytest.mark.parametrize(("d", "k"), [(2, 20), (2, 200), (20, 20), (20, 90), (100, 20), (200, 20)])
 @pytest.mark.parametrize("scale", [1e-30, 1e6, 1e30, 1e100])
-def test_rows_on_another_scale_than_the_centres_are_scored(scale, d):
-    assert_scores_match_brute_force(noise(100, d) * scale, noise(20, d, seed=1), "euclidean")
+def test_rows_on_another_scale_than_the_centres_are_scored(scale, d, k):
+    assert_scores_match_brute_force(noise(100, d) * scale, noise(k, d, seed=1), "euclidean")
 
 
 @pytest.mark.parametrize("d", [48, 64, 65, 200, 1536])
@@ -60,8 +60,8 @@ def test_rows_on_another_scale_than_the_centres_are_scored(scale, d):
 def test_rows_parallel_to_close_centres_are_scored(shape, d):
     """These give 16-bit dot products their largest sums and their most one-sided rounding."""
     axis = {"flat": np.ones(d), "spike": np.eye(d)[-1], "ramp": np.geomspace(1e-4, 1, d)}[shape]
-    along = np.linspace(-1, 1, 41)[:, None] ** 3 + [[1e-3]]
-    centers = along * axis + 1e-5 * noise(41, d, seed=1)
+    along = np.linspace(-1, 1, 51)[:, None] ** 3 + [[1e-3]]
+    centers = along * axis + 1e-5 * noise(51, d, seed=1)
     assert_scores_match_brute_force(noise(300, 1) * axis, centers, "euclidean")
 
 
@@ -76,7 +76,10 @@ def test_nearest_is_the_head_of_the_sorted_table(name):
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e200])
-@pytest.mark.parametrize("shape", [(3, 4, 5), (40, 4, 5), (40, 30, 1), (40, 100, 3), (40, 100, 40)])
+@pytest.mark.parametrize(
+    "shape",
+    [(3, 4, 5), (3, 4, 300), (40, 4, 5), (40, 4, 300), (40, 30, 1), (40, 200, 3), (40, 100, 40)],
+)
 def test_every_way_of_scoring_names_a_bad_value(shape, value):
     n, d, k = shape
     model, X = kmns.Model(noise(k, d, seed=1)), noise(n, d)

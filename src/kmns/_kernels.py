@@ -148,26 +148,29 @@ def tally(rows: Rows, labels: Labels, costs: Floats, k: int) -> tuple[Integers, 
     return totals
 
 
-def label(rows: Rows, centers: Floats) -> Labels:
+def label(rows: Rows, centers: Floats, manhattan: bool = False) -> Labels:
     """Return each row's nearest centre, or -1 if no distance is finite."""
     labels = np.empty(len(rows.values), np.int32)
-    _find_nearest(rows, centers, labels[:, np.newaxis], _NO_SQUARES)
+    _find_nearest(rows, centers, manhattan, labels[:, np.newaxis], _NO_SQUARES)
     return labels
 
 
-def rank(rows: Rows, centers: Floats, count: int) -> tuple[Labels, Floats]:
-    """Return each row's nearest centres in order, and its squared distances to them."""
+def rank(rows: Rows, centers: Floats, count: int, manhattan: bool = False) -> tuple[Labels, Floats]:
+    """Return each row's nearest centres in order, and its squared or Manhattan distances."""
     shape = len(rows.values), count
     nearest, found = np.empty(shape, np.int32), np.empty(shape)
-    _find_nearest(rows, centers, nearest, found)
+    _find_nearest(rows, centers, manhattan, nearest, found)
     return nearest, found
 
 
-def _find_nearest(rows: Rows, centers: Floats, nearest: Labels, found: Floats) -> None:
+def _find_nearest(
+    rows: Rows, centers: Floats, manhattan: bool, nearest: Labels, found: Floats
+) -> None:
     fortran, threads = FORTRAN[rows.values.dtype], threads_for(rows, len(centers))
-    size = fortran.query_bytes(*rows.values.shape, len(centers), nearest.shape[1], threads)
-    buffer = np.empty(size, np.int8)
-    _pass_over(rows, fortran.rank_centers, centers.T, nearest.T, found.T, buffer, threads)
+    task = nearest.shape[1], found.size > 0, manhattan, threads
+    buffer = np.empty(fortran.query_bytes(*rows.values.shape, len(centers), *task), np.int8)
+    answers = nearest.T, found.T
+    _pass_over(rows, fortran.rank_centers, centers.T, manhattan, *answers, buffer, threads)
 
 
 def tabulate(table: Matrix, rows: Rows, centers: Floats, measure: Measure) -> None:

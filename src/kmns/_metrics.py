@@ -107,29 +107,39 @@ class Geometry:
         )
 
 
-class Euclidean(Geometry):
+class _Compiled(Geometry):
+    """A metric whose distances the Fortran kernels take."""
+
+    _measure: Measure
+    _manhattan = False
+
+    def label(self, rows: Rows, centers: Floats) -> Labels:
+        return _kernels.label(rows, centers, self._manhattan)
+
+    def rank(self, rows: Rows, centers: Floats, count: int) -> tuple[Labels, Floats]:
+        if count > _kernels.MOST_RANKED:
+            return super().rank(rows, centers, count)
+        nearest, costs = _kernels.rank(rows, centers, count, self._manhattan)
+        return nearest, self._distances(costs)
+
+    def _fill(self, table: Matrix, rows: Rows, centers: Floats) -> None:
+        _kernels.tabulate(table, rows, centers, self._measure)
+
+    def _distances(self, costs: Floats) -> Floats:
+        return costs
+
+
+class Euclidean(_Compiled):
     """Squared distance and the mean, which the Fortran kernels take themselves."""
 
     metric = "euclidean"
     _measure = Measure.EUCLIDEAN
 
-    def _fill(self, table: Matrix, rows: Rows, centers: Floats) -> None:
-        _kernels.tabulate(table, rows, centers, self._measure)
-
-    def label(self, rows: Rows, centers: Floats) -> Labels:
-        return _kernels.label(rows, centers)
-
-    def rank(self, rows: Rows, centers: Floats, count: int) -> tuple[Labels, Floats]:
-        if count > _kernels.MOST_RANKED:
-            return super().rank(rows, centers, count)
-        nearest, squares = _kernels.rank(rows, centers, count)
-        return nearest, self._distances(squares)
-
     def costs(self, rows: Rows, centers: Floats, labels: Labels) -> Floats:
         return _kernels.squares(rows, centers, labels)
 
-    def _distances(self, squares: Floats) -> Floats:
-        return np.sqrt(squares, out=squares)
+    def _distances(self, costs: Floats) -> Floats:
+        return np.sqrt(costs, out=costs)
 
 
 class Cosine(Euclidean):
@@ -157,17 +167,16 @@ class Cosine(Euclidean):
     def costs(self, rows: Rows, centers: Floats, labels: Labels) -> Floats:
         return self._distances(super().costs(rows, centers, labels))
 
-    def _distances(self, squares: Floats) -> Floats:
-        return np.multiply(squares, 0.5, out=squares)
+    def _distances(self, costs: Floats) -> Floats:
+        return np.multiply(costs, 0.5, out=costs)
 
 
-class Manhattan(Geometry):
+class Manhattan(_Compiled):
     """L1 distance and the median of each column."""
 
     metric = "manhattan"
-
-    def _fill(self, table: Matrix, rows: Rows, centers: Floats) -> None:
-        _kernels.tabulate(table, rows, centers, Measure.MANHATTAN)
+    _measure = Measure.MANHATTAN
+    _manhattan = True
 
     def center(self, rows: Rows, members: Integers) -> Floats:
         center = np.empty(rows.values.shape[1])

@@ -186,18 +186,20 @@ class _Clusterer(
 
     def _validate(self, X: Table, reset: bool) -> Table:
         """Check shape and names as scikit-learn does; kmns converts and checks the values."""
+        known = vars(self)
+        names = list(known.get("feature_names_in_", ()))
+        # Where validate_data would find nothing, it would take longer than a small prediction.
         if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
-            # validate_data would find nothing, and take longer than predicting a row.
-            known = vars(self)
-            if reset and "feature_names_in_" not in known:
+            if reset and not names:
                 self.n_features_in_ = X.shape[1]
-            if X.shape[1] == known.get("n_features_in_") and "feature_names_in_" not in known:
+            if X.shape[1] == known.get("n_features_in_") and not names:
                 return X
         elif not is_frame(X):
             return validate_data(self, X, reset=reset, ensure_all_finite=False)
+        elif not reset and names and list(X.columns) == names:
+            return X
         validate_data(self, X, reset=reset, skip_check_array=True)
-        known_names = getattr(self, "feature_names_in_", ())
-        if not reset and is_frame(X) and list(X.columns) != list(known_names):
+        if not reset and is_frame(X):
             # scikit-learn goes by position unless both frames have text for names.
             return as_matrix(X, "X")[0].astype(_output_precision(X), copy=False)
         return X
@@ -418,7 +420,9 @@ def _as_weights(sample_weight: Table, rows: int) -> Table:
 def _output_precision(X: Table) -> type:
     if isinstance(X, np.ndarray):
         return np.float32 if X.dtype == np.float32 else np.float64
-    return np.float32 if all(str(kind).lower() == "float32" for kind in X.dtypes) else np.float64
+    return (
+        np.float32 if all(str(kind).lower() == "float32" for kind in set(X.dtypes)) else np.float64
+    )
 
 
 def _print_progress(record: Progress) -> None:
