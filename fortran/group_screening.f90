@@ -7,7 +7,8 @@ module group_screening
     use ranking, only: apply_joining_factors, merge_ranks, most_ranks, no_key, rank_each_lane, &
         rank_each_point
     use rivals, only: rival_bounds
-    use screens, only: at_least, screen, square_in, stage_panel_of_rows
+    use screens, only: at_least, screen, square_in
+    use sketches, only: stage_panel
     use tiles, only: square_tiles, whole_tiles
     implicit none (type, external)
     private
@@ -67,7 +68,7 @@ contains
         do first = 1, count, lanes
             last = first + lanes - 1
             rows = self%row(queue(first:last))
-            call stage_panel_of_rows(view, data, rows, self%points, blur(first:last))
+            call stage_panel(self%sketches, data, view, rows, self%points, blur(first:last))
             if (self%joining) then
                 weights = self%weight(queue(first:last))
                 call rank_each_lane(view%columns, self%points, places, view%points(:, place:), &

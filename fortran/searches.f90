@@ -1,7 +1,7 @@
 !> Screens a batch of rows against the groups of centres that their bounds cannot rule out.
 module searches
     use batches, only: batch, most_groups, most_rows
-    use datasets, only: dataset, prefetch_rows
+    use datasets, only: dataset
     use drifts, only: far_away
     use flags, only: flag, list_flagged, word
     use group_screening, only: screen_group
@@ -9,7 +9,7 @@ module searches
     use ranking, only: no_key
     use rivals, only: rival_bounds, rivals_within
     use screens, only: at_least, at_most, centers_in, screen, square_in
-    use sketches, only: drop_coarse_sketches, stage_rows
+    use sketches, only: drop_coarse_sketches, fetch_rows, stage_rows
     implicit none (type, external)
     private
     public :: search
@@ -36,7 +36,7 @@ contains
         if (.not. view%rows_in_lanes) then
             call stage_rows(self%sketches, data, view, self%count, self%row, self%points, self%blur)
         else
-            call prefetch_rows(data, self%row(:self%count))
+            call fetch_rows(self%sketches, data, view, self%row(:self%count), self%points)
         end if
 
         if (held == 0 .or. view%groups == 1) then

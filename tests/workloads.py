@@ -84,6 +84,7 @@ WORKLOADS = {
     "d3-k300": Workload(lambda: blobs(3000, 3, 200), 300),
     "d12-k130": Workload(lambda: blobs(1500, 12, 80), 130),
     "d20-k40": Workload(lambda: noise(1200, 20), 40, np.float64),
+    "d17-k6": Workload(lambda: noise(1500, 17), 6),
     "d67-k10": Workload(lambda: blobs(600, 67, 14), 10),
     "d40-k33": Workload(lambda: blobs(800, 40, 20), 33, np.float64),
     "d300-k5": Workload(lambda: noise(150, 300), 5),
