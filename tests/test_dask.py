@@ -196,6 +196,12 @@ def test_seeding_finds_small_groups_in_sorted_rows(seed, metric):
     assert_same_partition(result.labels.compute(), truth)
 
 
+@pytest.mark.parametrize("scale", [2.0**-300, 2.0**40, 2.0**300])
+def test_seeding_does_not_depend_on_the_unit(scale):
+    plain, scaled = (kmns.dask.kmeans(chunked(X * unit), 20, rng=0) for unit in (1, scale))
+    assert_array_equal(scaled.centers, plain.centers * scale)
+
+
 def test_seeding_ignores_rows_without_weight():
     values, truth = groups([[0], [10], [1e6]], 50, 0.1)
     records = []

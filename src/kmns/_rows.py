@@ -22,7 +22,7 @@ class Rows(NamedTuple):
     weights: Floats = ONES
     #: Cosine multiplies each row by its scale, to get unit rows without a copy.
     scales: Floats = ONES
-    #: No two values in a column differ by more; 0 if the values have not been checked.
+    #: No two values in a column differ by more. Fits and seeding need it; scoring does not.
     reach: float = 0.0
     on_disk: bool = False
     threads: int | None = None

@@ -43,7 +43,7 @@ def parallel_seeds(
             break
         candidates = np.vstack([candidates, drawn])
     weights = chunks.reduce(functools.partial(_weigh_chunk, geometry, candidates), _add_weights)
-    return greedy_seeds(Rows(candidates, weights=weights), k, rng)
+    return greedy_seeds(Rows(candidates, weights=weights, reach=np.ptp(candidates)), k, rng)
 
 
 def _race_chunk(
