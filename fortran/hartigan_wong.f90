@@ -17,6 +17,7 @@ module hartigan_wong
     use datasets, only: dataset, weight_of
     use distances, only: exact_squares, is_close_call, quick_square
     use drifts, only: far_away
+    use handover, only: may_any_row_gain
     use kinds, only: dp, int64
     use optimal_forecasts, only: adopt_targets, drop_target, forecast, &
         forecast_optimal_transfers, keep_second_choice, lay_out_forecast, list_contenders, &
@@ -74,8 +75,6 @@ contains
         real(dp), intent(in) :: deadline
         integer :: ifault
 
-        integer(int64) :: row
-
         ifault = paused
         if (fit%clusters <= 1 .or. fit%clusters >= data%rows) ifault = bad_cluster_count
         do while (ifault == paused)
@@ -96,12 +95,13 @@ contains
                     call enter_phase(fit, stages%interrupted)
                 end if
             case (lloyd_finished)
-                ! Any second choices will do, since the first pass tries every cluster.
-                do row = 1, data%rows
-                    fit%second(row) = merge(2, 1, fit%labels(row) == 1)
-                end do
-                call start_transfers(data, fit, stages)
-                call enter_phase(fit, between_iterations)
+                if (may_any_row_gain(data, fit, deadline)) then
+                    call follow_lloyd(data, fit, stages)
+                else if (fit%cursor >= data%rows) then  ! As after an idle optimal-transfer pass
+                    fit%iteration = fit%iteration + 1
+                    fit%moved = 0
+                    ifault = converged
+                end if
             case (between_iterations)
                 if (fit%iteration >= limit) then
                     ifault = iteration_limit
@@ -117,6 +117,24 @@ contains
             end select
         end do
     end function kmns
+
+    subroutine follow_lloyd(data, fit, stages)
+        type(dataset), intent(in) :: data
+        type(clustering), intent(inout) :: fit
+        type(transfer_stages), intent(inout) :: stages
+
+        ! Any second choices will do, since the first pass tries every cluster.
+        call choose_any(fit%labels, fit%second)
+        call start_transfers(data, fit, stages)
+        call enter_phase(fit, between_iterations)
+    contains
+        subroutine choose_any(labels, second)
+            integer, intent(in) :: labels(data%rows)
+            integer, intent(out) :: second(data%rows)
+
+            second = merge(2, 1, labels == 1)
+        end subroutine choose_any
+    end subroutine follow_lloyd
 
     !> Makes every cluster live.
     subroutine start_transfers(data, fit, stages)

@@ -16,6 +16,7 @@ sources = files(
   'gaps.f90',
   'group_screening.f90',
   'grouping.f90',
+  'handover.f90',
   'hartigan_wong.f90',
   'juries.f90',
   'lloyd.f90',

@@ -17,7 +17,9 @@ module screens
     !> Squares are capped here, so that padding, overflow and NaN all read as equally far.
     real(sp), parameter :: largest_square = 2.0_sp**120
     real(sp), parameter :: unit_roundoff = epsilon(1.0_sp) / 2
-    !> Covers underflow. The data's reach is scaled to about 2**36.
+    !> The data's reach is scaled to just under this.
+    real(sp), parameter, public :: longest_gap = 2.0_sp**36
+    !> Covers underflow.
     real(sp), parameter :: smallest_blur = 2.0_sp**(-60)
 
     !> Longer rows are better fetched as sketches.
@@ -118,7 +120,7 @@ contains
     pure real(dp) function scale_for(reach)
         real(dp), intent(in) :: reach
 
-        scale_for = scale(1.0_dp, 36 - max(exponent(reach), -480))
+        scale_for = scale(real(longest_gap, dp), -max(exponent(reach), -480))
     end function scale_for
 
     !> A median of three centres, so that an outlying one cannot cost all the others their digits.

@@ -131,6 +131,20 @@ def test_hartigan_escapes_where_lloyd_stops(fit, inertia):
     assert FITS[fit]([0, 4, 7], [2, 7]).inertia == inertia
 
 
+@pytest.mark.parametrize("side", [-1, 1])
+@pytest.mark.parametrize("weight", [1, 8])
+@pytest.mark.parametrize(("size", "d"), [(20, 1), (40_000, 1), (3000, 60)])
+def test_default_finds_the_one_row_that_gains(size, d, weight, side):
+    """Lloyd keeps a row just past the midpoint of two heaps, since it pulls its centre along."""
+    places = np.append(np.repeat([0, 1], size), 0.5 + side * weight / (8 * size))
+    X = np.outer(places, np.ones(d))
+    weights = None if weight == 1 else np.append(np.ones(2 * size), weight)
+    options = {"init": [[0.3] * d, [1] * d], "weights": weights}
+    lloyd, default = kmns.kmeans(X, algorithm="lloyd", **options), kmns.kmeans(X, **options)
+    assert (lloyd.labels[-1], default.labels[-1]) == (0, side > 0)
+    assert default.n_iter == lloyd.n_iter + 1
+
+
 @every_hartigan_wong
 def test_rounding_decides_a_tie_as_in_r(hartigan_wong):
     result = hartigan_wong([0.1, 0.3, 0.8, 0.5, 1], [0.5, 0.9, 1.05])
