@@ -74,10 +74,10 @@ contains
         integer :: most_slots, slots_beside_sketch
         logical :: sketched
 
-        ! Sketches pay for long rows, unless they would crowd out bounds.
+        ! Sketches pay for all but short rows, unless they would crowd out bounds.
         most_slots = slots_in(spare_bytes)
         slots_beside_sketch = slots_in(spare_bytes - sketch_bytes(columns))
-        sketched = may_copy .and. columns >= 16 &
+        sketched = may_copy .and. columns >= 10 &
             .and. slots_beside_sketch >= min(most_slots, (clusters + lanes - 1) / lanes, 64)
         if (sketched) most_slots = slots_beside_sketch
 

@@ -22,8 +22,7 @@ module screens
     !> Covers underflow.
     real(sp), parameter :: smallest_blur = 2.0_sp**(-60)
 
-    !> Longer rows are better fetched as sketches.
-    integer, parameter :: longest_row_in_lanes = 200 / (storage_size(1.0_wp) / 8)
+    integer, parameter :: longest_row_in_lanes = 50
 
     type, public :: screen
         integer :: columns, centers
