@@ -51,7 +51,7 @@ contains
         integer, intent(in) :: columns, centers, most_groups
         logical, intent(in), optional :: rows_in_lanes  !< By default, whichever is faster
 
-        integer :: panels
+        integer :: panels, most_terms
 
         panels = (centers + lanes - 1) / lanes
         self%columns = columns
@@ -59,7 +59,8 @@ contains
         self%places = panels * lanes
         ! A bound on a group must save more than it costs to keep.
         self%groups = min(most_groups, (panels - 1) / max(1, 16 / (columns + 2)) + 1)
-        if (panels * (columns + 4_int64) <= 200) self%groups = 1
+        most_terms = merge(400, 200, columns <= longest_row_in_lanes)
+        if (panels <= 18 .and. panels * (columns + 4_int64) <= most_terms) self%groups = 1
         self%span = lanes * ((panels + self%groups - 1) / self%groups)
         self%groups = (self%places + self%span - 1) / self%span
         self%rows_in_lanes = columns <= longest_row_in_lanes &

@@ -89,7 +89,7 @@ WORKLOADS = {
     "d40-k33": Workload(lambda: blobs(800, 40, 20), 33, np.float64),
     "d300-k5": Workload(lambda: noise(150, 300), 5),
     "d3-k400": Workload(lambda: blobs(2400, 3, 250), 400),
-    "d14-k170": Workload(lambda: blobs(1400, 14, 90), 170, np.float64),
+    "d14-k300": Workload(lambda: blobs(1400, 14, 90), 300, np.float64),
     "d60-k50": Workload(lambda: noise(900, 60), 50),
     "d520-k20": Workload(lambda: noise(300, 5) @ noise(5, 520, seed=1), 20),
     "d520-k190": Workload(lambda: noise(420, 3) @ noise(3, 520, seed=1), 190),
