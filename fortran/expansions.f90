@@ -33,7 +33,7 @@ contains
         integer, intent(in) :: columns, centers
         logical, intent(in) :: euclidean
 
-        self%in_use = euclidean .and. columns >= 24 .and. centers > 4 &
+        self%in_use = euclidean .and. columns >= 24 .and. centers > 12 &
             .and. columns * int(centers, int64) > 2000
         self%columns = columns + modulo(-columns, strands)
         call take(memory, self%origin, [integer(int64) :: columns])
