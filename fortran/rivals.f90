@@ -1,7 +1,7 @@
 !> Lower bounds on each row's distances to its rivals: all centres but the one or two it holds.
 !>
 !> A row has one bound for each slot. A slot is a group of nearby centres (Yinyang k-means, Ding
-!> et al. 2015) or, when rows are so long that it costs little, a part of one, down to a single
+!> et al. 2015) or, when rows are very long or clusters small, a part of one, down to a single
 !> centre (Elkan 2003).
 module rivals
     use arenas, only: arena, take
@@ -39,9 +39,14 @@ contains
         integer(int64), intent(in) :: rows
         integer, intent(in) :: most_slots  !< A multiple of 8
 
-        if (view%columns >= 512 .and. view%span == lanes) then
+        integer :: useful_slots
+
+        useful_slots = merge(min(most_slots, view%columns / 3), 0, view%columns >= 512)
+        ! A transfer moves a small cluster's centre far, which would spoil the bound of its group.
+        if (rows <= 32_int64 * view%centers) useful_slots = most_slots
+        if (view%span == lanes .and. .not. view%rows_in_lanes) then
             do while (self%slots_per_group < lanes .and. &
-                2 * self%slots_per_group * view%groups <= min(most_slots, view%columns / 3))
+                2 * self%slots_per_group * view%groups <= useful_slots)
                 self%slots_per_group = 2 * self%slots_per_group
             end do
         end if

@@ -18,7 +18,7 @@ module windows
     integer, parameter, public :: longest_window = 32768, longest_part = 1024
     !> Keeps ratios of weights within float32's range.
     real(dp), parameter, public :: greatest_lightness = 1.0e30_dp
-    integer, parameter :: shortest_window = 64
+    integer, parameter :: shortest_window = 16, first_window = 256
 
     type, public :: window
         integer(int64) :: first, last  !< Rows
@@ -59,7 +59,7 @@ contains
         type(dataset), intent(in) :: data
         type(clustering), intent(in) :: fit
 
-        self%lengths = 4 * shortest_window
+        self%lengths = first_window
         self%stage = 1
         self%wasted = 0
         self%longest_stray = 0
