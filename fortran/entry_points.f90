@@ -217,7 +217,7 @@ contains
 
     subroutine query_bytes(n, d, k, wanted, measured, manhattan, threads, bytes)
         use arenas, only: arena, bytes_needed
-        use queries, only: lay_out_query, query
+        use query_plans, only: lay_out_query, query
         integer(int64), intent(in) :: n
         integer(int32), intent(in) :: d, k, wanted, measured, manhattan, threads
         integer(int64), intent(out) :: bytes
@@ -321,7 +321,7 @@ contains
 
     subroutine limits(most_ranked, seeding_trials)
         use juries, only: trials
-        use queries, only: most_wanted
+        use query_plans, only: most_wanted
         integer(int32), intent(out) :: most_ranked, seeding_trials
 
         most_ranked = most_wanted

@@ -23,6 +23,7 @@ sources = files(
   'optimal_forecasts.f90',
   'pacing.f90',
   'queries.f90',
+  'query_plans.f90',
   'quick_forecasts.f90',
   'ranges.f90',
   'rivals.f90',

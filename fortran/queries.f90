@@ -1,120 +1,28 @@
 !> The nearest of fixed centres, for rows that have no bounds and have not been checked.
 !> Centres are numbered from 0 in the results, and -1 marks a row with no finite distance.
 module queries
-    use, intrinsic :: iso_c_binding, only: c_f_pointer
-    use arenas, only: arena, arena_over, claim, take
+    use arenas, only: arena, arena_over
     use close_calls, only: insert_sorted, sort_exactly
     use datasets, only: dataset
-    use expansions, only: expansion, lay_out_expansion, measure_listed, start_expansion
+    use expansions, only: measure_listed
     use gaps, only: panel_rows, rank_gaps, sum_gaps, wide_lanes
     use kinds, only: dp, int8, int16, int32, int64, lanes, sp, tile_points
     use omp_lib, only: omp_get_thread_num
     use pacing, only: chunk_size, claim_chunk, next_deadline
+    use query_plans, only: coarse, direct, lay_out_query, most_wanted, query, record_in, &
+        rows_in_lanes, start_query
     use ranking, only: insert_in_lanes, most_ranks, no_key, rank_each_lane
-    use screens, only: at_least, at_most, lay_out_screen, screen, square_in, stage_panel_of_rows, &
-        stage_row, start_screen
-    use shortlists, only: coarse_screen, lay_out_coarse_screen, round_to_digits, rounding, &
-        shortlist, start_coarse_screen, take_dots
+    use screens, only: at_least, at_most, screen, square_in, stage_panel_of_rows, stage_row
+    use shortlists, only: coarse_screen, round_to_digits, rounding, shortlist, take_dots
     use tiles, only: square_tiles, whole_tiles
     implicit none (type, external)
     private
-    public :: lay_out_query, find_nearest
+    public :: find_nearest
 
-    integer, parameter, public :: most_wanted = 64
     !> Ranks screened beyond those wanted, so that a close call seldom needs every distance.
     integer, parameter :: spare_ranks = most_ranks - 1
-    !> Every centre is measured, for a panel of rows or row by row; or a float32 or 16-bit screen
-    !> finds the candidates.
-    integer, parameter :: direct = 0, unscreened = 1, rows_in_lanes = 2, coarse = 3
-
-    type, public :: query
-        integer :: method
-        type(screen) :: view
-        type(coarse_screen) :: coarse_view
-        type(expansion) :: expanded
-        ! Scratch for a panel of rows; the last index is the thread's
-        real(sp), pointer, contiguous :: points(:, :) => null(), bounds(:, :) => null()
-        integer(int16), pointer, contiguous :: digits(:, :) => null()
-        integer(int32), pointer, contiguous :: dots(:, :) => null(), flagged(:, :) => null()
-        integer, pointer, contiguous :: candidates(:, :) => null()
-        real(dp), pointer, contiguous :: shifted(:, :) => null(), measured(:, :) => null()
-    end type query
 
 contains
-
-    subroutine lay_out_query(self, memory, rows, columns, centers, wanted, measured, manhattan, &
-            threads)
-        type(query), intent(out) :: self
-        type(arena), intent(inout) :: memory
-        integer(int64), intent(in) :: rows
-        integer, intent(in) :: columns, centers, wanted, threads
-        logical, intent(in) :: measured  !< Whether distances are wanted too
-        logical, intent(in) :: manhattan
-
-        type(query), pointer :: record
-        integer(int64) :: places, width
-
-        record => record_in(memory)
-        call lay_out_expansion(self%expanded, memory, columns, centers, euclidean=.true.)
-        self%method = direct
-        if (.not. manhattan) then
-            self%method = fastest_method(rows, columns, centers, wanted, measured, self%expanded)
-        end if
-
-        places = centers
-        width = lanes * int(columns, int64)
-        if (self%method == direct) then
-            call take(memory, self%shifted, [integer(int64) :: width + 32, threads])
-            call take(memory, self%measured, [wide_lanes * (places + 32), int(threads, int64)])
-            return
-        end if
-        if (self%method /= unscreened) then
-            call lay_out_screen(self%view, memory, columns, centers, 1, rows_in_lanes=.true.)
-            call take(memory, self%points, [integer(int64) :: width, threads])
-        end if
-        if (self%method == coarse) then
-            call lay_out_coarse_screen(self%coarse_view, memory, columns, centers)
-            places = self%coarse_view%places
-            call take(memory, self%digits, [integer(int64) :: width, threads])
-            call take(memory, self%dots, [integer(int64) :: lanes * places, threads])
-            call take(memory, self%bounds, [integer(int64) :: places, threads])
-            call take(memory, self%flagged, [integer(int64) :: places, threads])
-        end if
-        ! The extra keeps threads off each other's cache lines.
-        call take(memory, self%candidates, [integer(int64) :: places + 32, threads])
-        call take(memory, self%measured, [integer(int64) :: places + 32, threads])
-        call take(memory, self%shifted, [integer(int64) :: columns + 32, threads])
-    end subroutine lay_out_query
-
-    !> Each screen has a cost for a row and for a call, which few columns or rows do not repay.
-    pure integer function fastest_method(rows, columns, centers, wanted, measured, expanded) &
-            result(method)
-        integer(int64), intent(in) :: rows
-        integer, intent(in) :: columns, centers, wanted
-        logical, intent(in) :: measured
-        type(expansion), intent(in) :: expanded
-
-        integer(int64) :: steps, affordable
-
-        steps = centers * (columns + 2_int64 * wanted)
-        affordable = merge(500 + 20_int64 * columns, 128_int64, measured)
-        if (steps <= affordable .and. .not. expanded%in_use) then
-            method = direct
-        else if (rows < 8 .or. (columns >= 128 .and. centers <= 2 * wanted + 2)) then
-            method = unscreened
-        else if ((columns >= 96 .and. centers > 16) .or. (columns >= 48 .and. centers > 48)) then
-            method = coarse
-        else
-            method = rows_in_lanes
-        end if
-    end function fastest_method
-
-    function record_in(memory) result(self)
-        type(arena), intent(inout) :: memory
-        type(query), pointer :: self
-
-        call c_f_pointer(claim(memory, storage_size(self), [1_int64]), self)
-    end function record_in
 
     !> Goes on finding each row's nearest centres, at most most_wanted, and, unless `squares` is
     !> empty, its squared or Manhattan distances to them.
@@ -140,11 +48,7 @@ contains
             memory = arena_over(buffer)
             call lay_out_query(self, memory, data%rows, data%columns, size(centers, 2), &
                 size(nearest, 1), size(squares, kind=int64) > 0, manhattan, threads)
-            if (size(squares, kind=int64) > 0) call start_expansion(self%expanded, centers)
-            if (self%method > unscreened) call start_screen(self%view, centers, reach=0.0_dp)
-            if (self%method == coarse) then
-                call start_coarse_screen(self%coarse_view, self%view, self%digits)
-            end if
+            call start_query(self, centers, measured=size(squares, kind=int64) > 0)
         end if
 
         chunk = chunk_size(data%rows, data%columns, size(centers, 2), threads)
