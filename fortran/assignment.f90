@@ -7,7 +7,7 @@ module assignment
     use drifts, only: advanced, bank_lower, bank_upper
     use flags, only: flag, list_flagged
     use kinds, only: dp, int32, int64, sp
-    use pacing, only: claim_chunk, largest_chunk
+    use pacing, only: claim_own_chunk, largest_chunk
     use rivals, only: nearest_rivals, release_centers, rival_bounds
     use searches, only: search
     implicit none (type, external)
@@ -36,12 +36,16 @@ contains
     contains
         subroutine take_chunks()
             type(batch) :: found
-            integer(int64) :: first, last
+            integer(int64) :: first, last, done
 
+            done = 0
             call open_batch(found, fit%scratch)
-            do while (claim_chunk(fit%cursor, data%rows, fit%chunk, deadline, first, last))
+            do while (claim_own_chunk(fit%cursors, data%rows, fit%chunk, deadline, first, last))
                 call assign_chunk(data, fit, wanted, first, last, found)
+                done = done + (last - first + 1)
             end do
+            !$omp atomic
+            fit%cursor = fit%cursor + done
         end subroutine take_chunks
     end function assign_rows
 

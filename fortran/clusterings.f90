@@ -5,7 +5,7 @@ module clusterings
     use cycles, only: cycle_watch, lay_out_watch, start_watch
     use drifts, only: drift, lay_out_drift, start_drift
     use kinds, only: dp, int64, lanes, sp
-    use pacing, only: chunk_size
+    use pacing, only: chunk_size, cursor_spacing
     use rivals, only: lay_out_rivals, rival_bounds, start_rivals
     use screens, only: lay_out_screen, screen, start_screen
     use sketches, only: keep_sketches, lay_out_sketches, sketch_bytes
@@ -30,6 +30,7 @@ module clusterings
         integer(int64) :: moved      !< Rows moved in this iteration
         integer :: held              !< Centres that rival bounds leave out; 0 before any exist
         logical :: follows_sums      !< Whether centres are the means that `totals` gives
+        integer(int64), pointer, contiguous :: cursors(:) => null()  !< For claim_own_chunk
 
         ! By cluster
         real(dp), pointer, contiguous :: centers(:, :) => null(), weights(:) => null()
@@ -91,6 +92,7 @@ contains
         call take(memory, self%weights, by_cluster)
         call take(memory, self%members, by_cluster)
         call take(memory, self%clock, by_cluster)
+        call take(memory, self%cursors, [integer(int64) :: cursor_spacing * threads])
         call take(memory, self%labels, [rows])
         call take(memory, self%second, [rows])
         call take(memory, self%upper, [rows])
@@ -141,6 +143,7 @@ contains
 
         self%phase = phase
         self%cursor = 0
+        self%cursors = 0
         call keep_sketches(self%scratch%sketches, self%watch%passes)
     end subroutine enter_phase
 end module clusterings

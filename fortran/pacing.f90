@@ -2,13 +2,14 @@
 !> No result depends on the chunks, on who takes them, or on where a pass pauses.
 module pacing
     use kinds, only: dp, int64
-    use omp_lib, only: omp_get_wtime
+    use omp_lib, only: omp_get_thread_num, omp_get_wtime
     implicit none (type, external)
     private
-    public :: next_deadline, is_past, chunk_size, claim_chunk
+    public :: next_deadline, is_past, chunk_size, claim_chunk, claim_own_chunk
 
     real(dp), parameter :: seconds_between_pauses = 0.03_dp
     integer, parameter, public :: largest_chunk = 4096
+    integer, parameter, public :: cursor_spacing = 16  !< Keeps each off the others' cache lines
 
 contains
 
@@ -58,4 +59,31 @@ contains
         last = min(last, rows)
         claimed = first <= last
     end function claim_chunk
+
+    !> Likewise for passes that repeat. Each thread has a share of the rows, which then stays in its
+    !> cache, and helps with the others only when that is done. The caller counts the rows.
+    logical function claim_own_chunk(cursors, rows, chunk, deadline, first, last) result(claimed)
+        integer(int64), intent(inout), contiguous :: cursors(:)  !< One for each share, spaced
+        integer(int64), intent(in) :: rows
+        integer, intent(in) :: chunk
+        real(dp), intent(in) :: deadline
+        integer(int64), intent(out) :: first, last
+
+        integer(int64) :: share, before
+        integer :: shares, turn, owner
+
+        shares = size(cursors) / cursor_spacing
+        share = chunk * ((rows - 1) / (chunk * shares) + 1)
+        claimed = .false.
+        do turn = 0, shares - 1
+            owner = mod(omp_get_thread_num() + turn, shares)
+            before = owner * share
+            claimed = claim_chunk(cursors(owner * cursor_spacing + 1), min(share, rows - before), &
+                chunk, deadline, first, last)
+            if (.not. claimed) cycle
+            first = before + first
+            last = before + last
+            return
+        end do
+    end function claim_own_chunk
 end module pacing
