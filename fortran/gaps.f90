@@ -33,15 +33,15 @@ contains
         real(dp), intent(out) :: panel(wide_lanes, data%columns)  !< Scratch
         real(dp), intent(out) :: costs(wide_lanes, count + tile_points)
 
-        real(dp) :: total(wide_lanes, tile_points)
+        real(dp) :: total(wide_lanes, tile_points), factors(wide_lanes)
         integer :: columns, done, column, point, lane
 
         columns = data%columns
         call gather(data%x, panel)
         if (data%spherical) then
-            total(:, 1) = data%scales(rows)
+            factors = data%scales(rows)
             do column = 1, columns
-                panel(:, column) = panel(:, column) * total(:, 1)
+                panel(:, column) = panel(:, column) * factors
             end do
         end if
         do done = 0, count - 1, tile_points

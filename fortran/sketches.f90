@@ -144,8 +144,11 @@ contains
 
         real(sp) :: units(lanes)
 
-        units = not_made
-        if (self%kept) units = self%units(rows)
+        if (.not. self%kept) then
+            call stage_panel_of_rows(view, data, rows, panel, blur)
+            return
+        end if
+        units = self%units(rows)
         if (minval(units) > 0) then
             call unpack_rows(data%columns, words_in(data%columns), self%words, panel)
             blur = 0

@@ -40,7 +40,7 @@ class Ifault(enum.IntEnum):
 
 
 class Measure(enum.IntEnum):
-    """What `tabulate` computes."""
+    """What `tabulate` computes, and what `label` and `rank` go by."""
 
     EUCLIDEAN = 0
     MANHATTAN = 1
@@ -148,25 +148,28 @@ def tally(rows: Rows, labels: Labels, costs: Floats, k: int) -> tuple[Integers, 
     return totals
 
 
-def label(rows: Rows, centers: Floats, manhattan: bool = False) -> Labels:
+def label(rows: Rows, centers: Floats, measure: Measure = Measure.EUCLIDEAN) -> Labels:
     """Return each row's nearest centre, or -1 if no distance is finite."""
     labels = np.empty(len(rows.values), np.int32)
-    _find_nearest(rows, centers, manhattan, labels[:, np.newaxis], _NO_SQUARES)
+    _find_nearest(rows, centers, measure, labels[:, np.newaxis], _NO_SQUARES)
     return labels
 
 
-def rank(rows: Rows, centers: Floats, count: int, manhattan: bool = False) -> tuple[Labels, Floats]:
+def rank(
+    rows: Rows, centers: Floats, count: int, measure: Measure = Measure.EUCLIDEAN
+) -> tuple[Labels, Floats]:
     """Return each row's nearest centres in order, and its squared or Manhattan distances."""
     shape = len(rows.values), count
     nearest, found = np.empty(shape, np.int32), np.empty(shape)
-    _find_nearest(rows, centers, manhattan, nearest, found)
+    _find_nearest(rows, centers, measure, nearest, found)
     return nearest, found
 
 
 def _find_nearest(
-    rows: Rows, centers: Floats, manhattan: bool, nearest: Labels, found: Floats
+    rows: Rows, centers: Floats, measure: Measure, nearest: Labels, found: Floats
 ) -> None:
     fortran, threads = FORTRAN[rows.values.dtype], threads_for(rows, len(centers))
+    manhattan = measure is Measure.MANHATTAN
     task = nearest.shape[1], found.size > 0, manhattan, threads
     buffer = np.empty(fortran.query_bytes(*rows.values.shape, len(centers), *task), np.int8)
     answers = nearest.T, found.T

@@ -111,15 +111,14 @@ class _Compiled(Geometry):
     """A metric whose distances the Fortran kernels take."""
 
     _measure: Measure
-    _manhattan = False
 
     def label(self, rows: Rows, centers: Floats) -> Labels:
-        return _kernels.label(rows, centers, self._manhattan)
+        return _kernels.label(rows, centers, self._measure)
 
     def rank(self, rows: Rows, centers: Floats, count: int) -> tuple[Labels, Floats]:
         if count > _kernels.MOST_RANKED:
             return super().rank(rows, centers, count)
-        nearest, costs = _kernels.rank(rows, centers, count, self._manhattan)
+        nearest, costs = _kernels.rank(rows, centers, count, self._measure)
         return nearest, self._distances(costs)
 
     def _fill(self, table: Matrix, rows: Rows, centers: Floats) -> None:
@@ -176,7 +175,6 @@ class Manhattan(_Compiled):
 
     metric = "manhattan"
     _measure = Measure.MANHATTAN
-    _manhattan = True
 
     def center(self, rows: Rows, members: Integers) -> Floats:
         center = np.empty(rows.values.shape[1])
