@@ -1,9 +1,11 @@
 """Bad input gets a clear error, of a documented class, that survives pickling."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
+import xarray as xr
 from checks import assert_consistent, bits
 from workloads import every_as136, load, noise
 
@@ -81,10 +83,36 @@ def test_one_nan_is_found_in_large_data(place):
         pytest.param(None, id="none"),
         pytest.param("rows.csv", id="path"),
         pytest.param({"a": [1, 2, 3]}, id="dict"),
+        pytest.param(np.zeros((20, 3), "V2"), id="raw-bytes"),
+        pytest.param(xr.Dataset({"a": ("row", X[:, 0])}), id="xarray-dataset"),
     ],
 )
 def test_what_is_not_a_real_table_is_refused(rows, call):
     assert "X" in str(refusal(INPUT_ERRORS, call, rows))
+
+
+@every_entry
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([[1, 2, 3], [4, 5, 6], [7, 8], [9]], "length 2 at row 2, but length 3 at row 0"),
+        (([1], [4, 5, 6], [7, 8, 9]), "length 1 at row 0, but length 3 at row 1"),
+        ([X[0], X[1], X[2, :0]], "length 0 at row 2"),
+        ([[1, 2, 3], 4, [7, 8, 9]], "a single value at row 1"),
+        ([[1, 2, 3], None, [7, 8, 9]], "missing value at row 1"),
+        ([[1, 2, 3], [4, [5], 6], [7, 8, 9]], r"\[5\] at row 1, column 1"),
+    ],
+)
+def test_first_odd_row_of_a_ragged_list_is_named(rows, message, call):
+    assert re.search(message, str(refusal(INPUT_ERRORS, call, rows)))
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.ndarray.tolist, xr.DataArray])
+def test_image_gets_advice_that_works(form):
+    image = form(noise(20, 3).reshape(4, 5, 3))
+    message = str(refusal(kmns.InputTypeError, kmns.kmeans, image, 2))
+    advice = re.findall(r"\S+\.reshape\(.*?\)", message)
+    assert [eval(code, {"np": np, "X": image}).shape for code in advice] == [(20, 3), (4, 15)]
 
 
 @pytest.mark.parametrize("entry", ["as136", "port", "kmeans"])

@@ -1,12 +1,16 @@
 """Any real array-like is accepted, and gives the answer of its float64 copy."""
 
+import ml_dtypes
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from checks import assert_consistent, bits
 from numpy.testing import assert_array_equal
 from workloads import blobs, distinct_rows, every_as136, integers, noise
 
 import kmns
+from kmns._arrays import as_matrix
 
 X = integers(120, 3, 100)
 START = distinct_rows(X, 4)
@@ -26,6 +30,9 @@ FORMS = {
     "unaligned": unaligned,
     "read-only": lambda array: np.broadcast_to(array, array.shape),
     "nothing-masked": lambda array: np.ma.array(array, mask=False),
+    "xarray": xr.DataArray,
+    "xarray-variable": lambda array: xr.DataArray(array).variable,
+    "bfloat16": lambda array: array.astype(ml_dtypes.bfloat16),
 } | {
     dtype: lambda array, dtype=dtype: array.astype(dtype)
     for dtype in [
@@ -57,6 +64,19 @@ def test_form_of_input_does_not_change_kmeans_or_scores(form):
     assert bits(kmns.kmeans(form(X), 4, weights=form(X[:, 0].copy()), rng=0)) == bits(expected)
     assert_array_equal(expected.predict(form(X)), expected.predict(X))
     assert_array_equal(expected.transform(form(X)), expected.transform(X))
+
+
+@pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn", "float8_e5m2", "int4"])
+@pytest.mark.parametrize(
+    "form", [np.asarray, np.asfortranarray, list, pd.DataFrame, lambda rows: pd.Series(list(rows))]
+)
+def test_narrow_types_become_float32_exactly(form, name):
+    rows = (2 * noise(50, 3)).astype(getattr(ml_dtypes, name))
+    assert_array_equal(as_matrix(form(rows), "X")[0], rows.astype(np.float32), strict=True)
+
+
+def test_xarray_in_memory_is_read_in_place():
+    assert np.shares_memory(as_matrix(xr.DataArray(X), "X")[0], X)
 
 
 def test_booleans_count_as_zero_and_one():

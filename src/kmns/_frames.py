@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from kmns._dtypes import holds_reals
 from kmns._errors import InputError, InputTypeError
 from kmns._types import Names, Table
 
 _REAL, _OBJECT = np.dtype(np.float64), np.dtype(object)
+# How polars and Arrow spell them.
+_VECTOR_TYPES = ("array", "list", "large_list", "fixed_size_list")
 
 
 class Frame(abc.ABC):
@@ -35,7 +38,8 @@ class Frame(abc.ABC):
             if (numpy_type := self._distinct[dtype]) is None:
                 raise InputTypeError(
                     f"{argument} has column {self.names[column] if self.names else column!r} of "
-                    f"type {dtype}, which is not numeric. Drop that column or encode it as numbers."
+                    f"type {dtype}, which is not numeric. "
+                    + remedy_for_column(str(dtype).lower().startswith(_VECTOR_TYPES))
                 )
             self.types.append(numpy_type)
 
@@ -73,12 +77,12 @@ class _Pandas(Frame):
         return list(self._frame.dtypes.tolist())
 
     def _numpy_type(self, dtype: Any) -> np.dtype[Any] | None:
+        if isinstance(dtype, np.dtype):
+            return dtype if holds_reals(dtype) or dtype == _OBJECT else None
         if dtype.kind in "biuf":
             # Nullable and Arrow types name their NumPy twin; sparse ones do not.
-            return dtype if isinstance(dtype, np.dtype) else getattr(dtype, "numpy_dtype", _REAL)
-        if str(dtype).startswith(("decimal", "null")):
-            return _REAL
-        return _OBJECT if isinstance(dtype, np.dtype) and dtype == _OBJECT else None
+            return getattr(dtype, "numpy_dtype", _REAL)
+        return _REAL if str(dtype).startswith(("decimal", "null")) else None
 
 
 class _Polars(Frame):
@@ -98,10 +102,7 @@ class _Polars(Frame):
         return list(self._frame.dtypes)
 
     def _numpy_type(self, dtype: Any) -> np.dtype[Any] | None:
-        name = str(dtype).lower()
-        if dtype.is_numeric():
-            return np.dtype(np.sctypeDict.get(name, _REAL))
-        return {"boolean": np.dtype(bool), "null": _REAL}.get(name)
+        return polars_numpy_type(dtype)
 
 
 _READERS: dict[str, type[Frame]] = {"pandas": _Pandas, "polars": _Polars}
@@ -109,26 +110,43 @@ _READERS: dict[str, type[Frame]] = {"pandas": _Pandas, "polars": _Polars}
 
 def is_frame(table: Table) -> bool:
     """Say whether a table is a pandas or polars DataFrame."""
-    return any(_is_a(table, library, "DataFrame") for library in _READERS)
+    return any(is_a(table, library, "DataFrame") for library in _READERS)
 
 
 def open_frame(table: Table, argument: str, wanted: Names) -> Frame | None:
     """Return a reader for a DataFrame or a Series, or None for any other table."""
     for library, reader in _READERS.items():
-        if _is_a(table, library, "DataFrame"):
+        if is_a(table, library, "DataFrame"):
             return reader(table, argument, wanted)
-        if _is_a(table, library, "Series"):
+        if is_a(table, library, "Series"):
             column = reader(table.to_frame(), argument, None)
             column.names = None  # Like any 1-D input, it is not matched by name
             return column
-    if _is_a(table, "polars", "LazyFrame"):
+    if is_a(table, "polars", "LazyFrame"):
         raise InputTypeError(f"{argument} is a LazyFrame. Pass {argument}.collect() instead.")
     return None
 
 
-def _is_a(table: Table, library: str, kind: str) -> bool:
-    # A library that has not been imported cannot have made the table.
-    return isinstance(table, getattr(sys.modules.get(library), kind, ()))
+def is_a(value: Any, library: str, *kinds: str) -> bool:
+    """Say whether a value is of one of a library's classes, without importing the library."""
+    # A library that has not been imported cannot have made the value.
+    module = sys.modules.get(library)
+    return isinstance(value, tuple(getattr(module, kind, ()) for kind in kinds))
+
+
+def polars_numpy_type(dtype: Any) -> np.dtype[Any] | None:
+    """Return the NumPy type that holds a polars type's values, or None if they are not numbers."""
+    name = str(dtype).lower()
+    if dtype.is_numeric():
+        return np.dtype(np.sctypeDict.get(name, _REAL))
+    return {"boolean": np.dtype(bool), "null": _REAL}.get(name)
+
+
+def remedy_for_column(of_vectors: bool) -> str:
+    """Say what to do about a column that does not hold numbers."""
+    if of_vectors:
+        return "Drop that column or, if it holds a vector of numbers for each row, pass it alone."
+    return "Drop that column or encode it as numbers."
 
 
 def _choose_columns(
