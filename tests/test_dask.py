@@ -10,9 +10,11 @@ from collections import Counter
 import dask
 import dask.array as da
 import dask.dataframe as dd
+import ml_dtypes
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from checks import assert_same_partition, digest
 from dask.callbacks import Callback
 from distributed import Client, LocalCluster, futures_of
@@ -268,6 +270,21 @@ def test_labels_select_rows_of_the_array(layout):
     values = LAYOUTS[layout](X)
     labels = kmns.dask.kmeans(values, init=START).labels
     assert_array_equal(values[labels == 2].compute(), X[lloyd(X, START).labels == 2])
+
+
+def test_advice_for_a_chunked_xarray_works():
+    values, weights = xr.DataArray(X).chunk(250), xr.DataArray(weights_of("counts", len(X)))
+    with pytest.raises(kmns.InputTypeError, match=r"kmns\.dask\.kmeans.*X\.compute\(\)"):
+        kmns.kmeans(values, 3)
+    local = lloyd(values.compute(), START, weights=weights)
+    for form in weights, weights.chunk(170):
+        assert_same(kmns.dask.kmeans(values, init=START, weights=form), local)
+    assert_array_equal(kmns.dask.predict(local.model, values).compute(), local.labels)
+
+
+def test_bfloat16_gives_local_lloyd():
+    values = X.astype(ml_dtypes.bfloat16)
+    assert_same(kmns.dask.kmeans(chunked(values), init=START), lloyd(values, START))
 
 
 def spoiled(values, *changes):

@@ -11,16 +11,21 @@ import dataclasses
 import functools
 import itertools
 import math
+import uuid
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import dask.array as da
 import numpy as np
 from dask.base import compute, persist
-from dask.delayed import delayed
+from dask.core import flatten
+from dask.delayed import Delayed, delayed
+from dask.highlevelgraph import HighLevelGraph
 
-from kmns._arrays import as_matrix
+from kmns._arrays import as_matrix, too_many_dimensions
+from kmns._dtypes import holds_reals
 from kmns._errors import InputError, InputTypeError, KmnsError
+from kmns._frames import is_a
 from kmns._rows import ONES, Rows
 from kmns._types import Floats, Labels, Table
 
@@ -59,25 +64,28 @@ class Chunks:
     @classmethod
     def of(cls, array: Table, argument: str) -> Chunks:
         """Check what can be checked of an array without computing it."""
+        if is_a(array, "xarray", "DataArray", "Variable") and array.chunks is not None:
+            array = array.data
         if not isinstance(array, da.Array):
             raise InputTypeError(
                 f"{argument} is a {type(array).__name__}, not a Dask array. Convert a Dask frame "
                 "with .astype(float).to_dask_array(), and data in memory with "
                 "dask.array.from_array."
             )
-        if array.ndim not in (1, 2):
+        if array.ndim > 2:
+            raise too_many_dimensions(argument, array.shape, f"da.asarray({argument})")
+        if array.ndim == 0:
             raise InputTypeError(
-                f"{argument} has shape {array.shape}. Pass a table with one row for each point."
+                f"{argument} has shape (). Pass a table with one row for each point."
             )
         if array.dtype == object:  # What Dask makes of nullable columns, or booleans beside numbers
             raise InputTypeError(
                 f"{argument} has dtype object. Convert it, or the frame that it came from, with "
                 ".astype(float)."
             )
-        if array.dtype.kind not in "biuf":
+        if not holds_reals(array.dtype):
             raise InputTypeError(f"{argument} has dtype {array.dtype}. Convert it to real numbers.")
-        # Optimising would drop the graph's hold on persisted chunks, which lazy labels need.
-        blocks = array.to_delayed(optimize_graph=False).reshape(array.numblocks[0], -1).tolist()
+        blocks = _blocks_of(array)
         return cls(argument, array.chunks[0], blocks, [()] * len(blocks))
 
     def weighted(self, weights: Sequence[Sequence[Task]]) -> Chunks:
@@ -121,14 +129,7 @@ class Chunks:
 
     def lazy_labels(self, job: Job[Labels]) -> da.Array:
         """Return the answers end to end, as an array that is yet to be computed."""
-        parts = [
-            da.from_delayed(task, (length,), np.int32, meta=np.empty(0, np.int32))
-            for task, length in zip(
-                self._tasks(job, np.empty(0, np.int32)), self.lengths, strict=True
-            )
-        ]
-        labels: da.Array = da.concatenate(parts)
-        return labels
+        return _joined(self._tasks(job, np.empty(0, np.int32)), self.lengths)
 
     def _tasks(self, job: Job[Answer], if_empty: Answer | None = None) -> list[Task]:
         # As a node of its own, the job and its centres travel once to a worker, not once a task.
@@ -151,6 +152,32 @@ def placed(weights: Floats, lengths: Sequence[int]) -> list[list[Task]]:
     """Send weights from memory to the workers now, so that no later graph has to carry them."""
     runs = np.split(weights, first_rows(lengths)[1:-1])
     return [[run] for run in persist(*(delayed(np.asarray, pure=False)(run) for run in runs))]
+
+
+# Under query planning, Dask has neither to_delayed nor from_delayed. These two do their work
+# through the collection protocol, which every kind of array follows.
+
+
+def _blocks_of(array: da.Array) -> list[list[Task]]:
+    # Optimising would drop the graph's hold on persisted chunks, which lazy labels need.
+    graph = array.__dask_graph__()
+    tasks = [Delayed(key, graph, layer=key[0]) for key in flatten(array.__dask_keys__())]
+    width = math.prod(array.numblocks[1:])
+    return [tasks[first : first + width] for first in range(0, len(tasks), width)]
+
+
+def _joined(labels: Sequence[Task], lengths: tuple[Any, ...]) -> da.Array:
+    name, meta = f"labels-{uuid.uuid4().hex}", np.empty(0, np.int32)
+    numbers = da.arange(len(labels), chunks=1)
+    outline = da.blockwise(
+        np.asarray, "i", numbers, "i", name=name, adjust_chunks={"i": lengths}, meta=meta
+    )
+    layer: dict[Any, Any] = {
+        (name, number): (np.asarray, task.key) for number, task in enumerate(labels)
+    }
+    rebuild, arguments = outline.__dask_postpersist__()
+    joined: da.Array = rebuild(HighLevelGraph.from_collections(name, layer, labels), *arguments)
+    return joined
 
 
 def _visit(
