@@ -1,8 +1,12 @@
 """Saving and loading a `Model`."""
 
 import contextlib
+import io
+import json
+import os
 import pickle
 import resource
+import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,6 +14,7 @@ import numpy as np
 import pytest
 from isolation import isolated
 from numpy.testing import assert_array_equal
+from probes import traced_peak
 from workloads import every_metric, noise
 
 import kmns
@@ -95,6 +100,10 @@ FOREIGN = {
     "nan-centres": lambda path: write_version_1_with(path, centers=np.full((3, 2), np.nan)),
     "centres-wider-than-names": lambda path: write_version_1_with(path, centers=np.eye(3)),
     "no-metric": lambda path: write_version_1_with(path, description="{}"),
+    "numbers-for-names": lambda path: write_version_1_with(
+        path, description=json.dumps({"metric": "cosine", "feature_names": [1, 2]})
+    ),
+    "text-for-version": lambda path: write_version_1_with(path, kmns_format="1"),
 }
 
 
@@ -102,6 +111,112 @@ FOREIGN = {
 def test_foreign_file_is_refused(write, path):
     write(path)
     with pytest.raises(kmns.ModelFileError, match=path.name):
+        kmns.Model.load(path)
+
+
+def npy(descr, shape, data_bytes=0):
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": descr, "fortran_order": False, "shape": shape}
+    )
+    return header.getvalue() + bytes(data_bytes)
+
+
+def write_with_member(path, name, content, compression, declared_size=None):
+    with zipfile.ZipFile(VERSION_1) as good, zipfile.ZipFile(path, "w", compression) as archive:
+        for member in good.namelist():
+            archive.writestr(member, content if member == f"{name}.npy" else good.read(member))
+        if declared_size:
+            archive.getinfo(f"{name}.npy").file_size = declared_size
+
+
+def assert_refused_unread(path):
+    def load():
+        with pytest.raises(kmns.ModelFileError, match=path.name):
+            kmns.Model.load(path)
+
+    kmns.Model.load(VERSION_1)  # Imports take memory too
+    assert traced_peak(load) < 1 << 20
+
+
+BIG = 1 << 23
+every_member = pytest.mark.parametrize("name", ["kmns_format", "description", "centers"])
+
+
+@every_member
+@pytest.mark.parametrize(
+    "header",
+    [
+        ("<U0", (10**9, 10)),
+        ("|V0", (10**9, 10)),
+        ("<f8", (10**9, 0)),
+        ("<f8", (10**6, 2), 48),
+        ("<f8", (-3, -2), 48),
+        ("(1000000,)<f8", (3, 2), 48),
+        ("<U100000000", (), 48),
+        ("|i1", (3, 2), 6),
+        ("|i1", (BIG // 2, 2), BIG),
+        ("<f8", (BIG // 16, 2), BIG),
+        ("<i8", (), BIG),
+        (f"<U{BIG // 4}", (), BIG),
+    ],
+    ids=str,
+)
+def test_array_of_wrong_type_shape_or_size_is_refused_unread(header, name, path):
+    write_with_member(path, name, npy(*header), zipfile.ZIP_DEFLATED)
+    assert_refused_unread(path)
+
+
+@every_member
+@pytest.mark.parametrize("compression", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+@pytest.mark.parametrize("start", [npy("<f8", (3, 2)), b"\x93NUMPY\2\0\xff\xff\xff\x7f"], ids=len)
+def test_array_that_hides_its_size_is_refused_unread(start, compression, name, path):
+    write_with_member(path, name, start + bytes(BIG), compression, declared_size=10_000)
+    assert_refused_unread(path)
+
+
+def test_large_model_with_long_names_opens(path):
+    model = kmns.Model(np.zeros((600, 1000)), feature_names=[f"{j:2000}" for j in range(1000)])
+    model.save(path)
+    assert contents(kmns.Model.load(path)) == contents(model)
+
+
+def test_compressed_copy_in_another_byte_order_and_layout_opens(path):
+    with np.load(VERSION_1) as archive:
+        centers = archive["centers"].astype(">f8", order="F")
+        np.savez_compressed(path, **(dict(archive) | {"centers": centers}))
+    assert contents(kmns.Model.load(path)) == contents(kmns.Model.load(VERSION_1))
+
+
+def write_read_only(path):
+    path.write_bytes(VERSION_1.read_bytes())
+    path.chmod(0o444)
+
+
+@pytest.mark.parametrize("through_a_link", [False, True])
+@pytest.mark.parametrize(
+    ("make", "kind", "message"),
+    [
+        (write_read_only, PermissionError, "read-only"),
+        (os.mkfifo, OSError, "regular file"),
+        (os.mkdir, IsADirectoryError, "regular file"),
+    ],
+)
+def test_save_leaves_alone_what_it_may_not_replace(make, kind, message, through_a_link, path):
+    target = path.with_name("target") if through_a_link else path
+    make(target)
+    if through_a_link:
+        path.symlink_to(target)
+    before = target.stat()
+    with pytest.raises(kind, match=f"{message}.*{path.name}"):
+        kmns.Model([1]).save(path)
+    assert target.stat() == before
+    assert set(path.parent.iterdir()) == {path, target}
+
+
+def test_load_does_not_wait_on_a_pipe(path):
+    os.mkfifo(path)
+    with pytest.raises(OSError, match=f"regular file.*{path.name}"):
         kmns.Model.load(path)
 
 

@@ -143,6 +143,11 @@ class Model:
         ----------
         path : str or path-like
             Used as given, with no suffix added. If writing fails, an older file there stays whole.
+
+        Raises
+        ------
+        OSError
+            If `path` is read-only or is not a regular file, or if writing fails.
         """
         from kmns._storage import write_model  # Imports zipfile, which is slow
 
