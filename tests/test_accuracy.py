@@ -53,19 +53,26 @@ def test_extreme_scale_is_handled(scale, dtype, metric):
     assert_consistent(X, result, metric=metric)
 
 
-@pytest.mark.parametrize("fit", [*FITS, "seeded", "port"])
-@pytest.mark.parametrize("scale", [1e153, 1e160, 3e307, 1e-160, 1e-170, 1e-320])
-def test_scale_beyond_float64_squares_is_handled_or_refused(scale, fit):
+ALL_FITS = FITS | {"seeded": lambda X, _: kmns.kmeans(X, 2, rng=0), "port": kmns.reference.as136}
+every_way_to_fit = pytest.mark.parametrize("fit", ALL_FITS.values(), ids=ALL_FITS)
+
+
+@every_way_to_fit
+@pytest.mark.parametrize("scale", [8e150, 1e-140])
+def test_scale_just_within_the_limits_is_handled(scale, fit):
     X, truth = two_blobs(scale, float)
-    fits = FITS | {"seeded": lambda X, _: kmns.kmeans(X, 2, rng=0), "port": kmns.reference.as136}
-    try:
-        result = fits[fit](X, X[::100])
-    except kmns.InputError as error:
-        assert "scale" in str(error).lower()  # noqa: PT017
-    else:
-        assert_same_partition(result.labels, truth)
-        assert_array_equal(result.predict(X), result.labels)
-        assert np.isfinite(result.inertia)
+    result, unscaled = fit(X, X[::100]), fit(X / scale, X[::100] / scale)
+    assert_same_partition(result.labels, truth)
+    assert_array_equal(result.predict(X), result.labels)
+    assert_allclose(result.inertia, unscaled.inertia * scale**2, rtol=1e-12)
+
+
+@every_way_to_fit
+@pytest.mark.parametrize("scale", [1e151, 1e153, 1e160, 3e307, 1e-141, 1e-160, 1e-170, 1e-320])
+def test_scale_beyond_the_limits_is_refused(scale, fit):
+    X, _ = two_blobs(scale, float)
+    with pytest.raises(kmns.InputError, match="Rescale X"):
+        fit(X, X[::100])
 
 
 @every_fit

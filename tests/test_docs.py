@@ -1,6 +1,7 @@
 """The Python in the manual and in the docstrings runs, and its links lead somewhere."""
 
 import doctest
+import importlib
 import os
 import re
 import subprocess
@@ -13,6 +14,8 @@ import kmns
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SOURCE = Path(kmns.__file__).parent
+WITH_EXAMPLES = sorted(path for path in SOURCE.rglob("*.py") if ">>> " in path.read_text())
 
 
 def python_in(page):
@@ -38,9 +41,16 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("function", [kmns.kmeans, kmns.as136])
-def test_docstring_examples_hold(function):
-    (examples,) = doctest.DocTestFinder().find(function, globs={})
-    failed, attempted = doctest.DocTestRunner().run(examples)
-    assert attempted > 0
+def module_name(path):
+    return ".".join(path.relative_to(SOURCE.parent).with_suffix("").parts).removesuffix(".__init__")
+
+
+def test_docstring_examples_are_found():
+    assert "kmns._kmeans" in map(module_name, WITH_EXAMPLES)
+
+
+@pytest.mark.parametrize("path", WITH_EXAMPLES, ids=module_name)
+def test_docstring_examples_hold(path):
+    failed, attempted = doctest.testmod(importlib.import_module(module_name(path)), globs={})
+    assert attempted == path.read_text().count(">>> ")
     assert failed == 0

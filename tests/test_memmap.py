@@ -9,6 +9,7 @@ from workloads import blobs, every_algorithm, groups, load, noise, typical_workl
 
 import kmns
 from kmns import _kernels
+from kmns._rows import rows_to_fit
 
 
 def mapped(X, folder):
@@ -80,12 +81,21 @@ def test_a_file_gives_the_same_bits_as_memory(name, algorithm, tmp_path):
     assert_array_equal(result.predict(file), expected.predict(X))
 
 
+def workspace_bytes(X, k):
+    return _kernels.Workspace(rows_to_fit(X), np.array(X[:k]))._buffer.size
+
+
+@pytest.mark.usefixtures("memory_is_short")
 @pytest.mark.parametrize("algorithm", ["lloyd", "hartigan-wong"])
-@pytest.mark.parametrize("k", [3, 16, 17, 48, 130])
+@pytest.mark.parametrize("k", [3, 16, 17, 48, 130, 300])
 def test_every_layout_of_bounds_gives_the_same_labels(k, algorithm, tmp_path):
-    # The number of columns selects the kernel and the kind of bounds, differently for a file.
-    for d in [*range(1, 19), 24, 31, 32, 33, 48, 64, 65, 144]:
+    # The number of columns selects the kernel and the kind of bounds, differently for a long file.
+    widths, laid_out_differently = [*range(1, 19), 24, 31, 32, 33, 48, 64, 65, 144], 0
+    for d in widths:
         X = noise(400, d)
-        result = kmns.kmeans(mapped(X, tmp_path), init=X[:k], algorithm=algorithm)
+        file = mapped(X, tmp_path)
+        laid_out_differently += workspace_bytes(file, k) != workspace_bytes(X, k)
+        result = kmns.kmeans(file, init=X[:k], algorithm=algorithm)
         assert bits(result) == bits(kmns.kmeans(X, init=X[:k], algorithm=algorithm)), d
         assert_consistent(X, result)
+    assert laid_out_differently >= len(widths) // 3  # Short rows have one layout

@@ -128,7 +128,10 @@ def test_xmeans_and_sweep_are_consistent_on_odd_tables(seed):
 
     lines = kmns.sweep(table, {1, k}, weights=weights, rng=seed)
     assert not np.isnan([lines.inertia, lines.bic]).any()
-    assert not (np.abs(lines.silhouette) > 1).any()
+    for silhouette, model in zip(lines.silhouette, lines.models, strict=True):
+        labels = model.predict(X)
+        clusters = np.unique(labels if weights is None else labels[weights > 0])
+        assert abs(silhouette) <= 1 if len(clusters) > 1 else np.isnan(silhouette)
 
 
 @pytest.mark.parametrize("seed", range(280, 305))
