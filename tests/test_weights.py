@@ -1,5 +1,8 @@
 """Weights are frequencies."""
 
+import pickle
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from checks import assert_consistent, assert_hartigan_optimal, bits
@@ -11,6 +14,7 @@ from workloads import (
     every_metric,
     fitted,
     load,
+    noise,
     typical_workloads,
     weights_of,
 )
@@ -118,3 +122,40 @@ def test_row_with_nearly_all_of_its_clusters_weight_can_leave():
     X, weights = [0, 1e20, -1, -2], [1, 1e-17, 1, 1]
     result = kmns.kmeans(X, init=[0, -1.5], weights=weights, algorithm="hartigan-wong")
     assert result.labels.tolist() == result.predict(X).tolist() == [1, 0, 1, 1]
+
+
+@pytest.mark.parametrize("weight", [1e-90, 0.005, 0.01, 0.0102, 0.5, 1])
+def test_equal_shares_give_the_sample_variance_and_bic(weight):
+    X = noise(100, 1)
+    result = kmns.kmeans(X, 1, weights=np.full(100, weight))
+    assert_allclose(result.variances, X.var(ddof=1), rtol=1e-12)
+    assert_allclose(result.bic(), kmns.kmeans(X, 1).bic(), rtol=1e-12)
+
+
+@pytest.mark.parametrize("scale", [1e-7, 0.02, 1, 1.7])
+@pytest.mark.parametrize("kind", ["counts", "fractions", "skewed", "zeros"])
+def test_variance_has_the_stated_divisor_even_after_pickling(kind, scale):
+    X, weights = noise(200, 2), scale * weights_of(kind, 200)
+    result = pickle.loads(pickle.dumps(kmns.kmeans(X, 8, weights=weights, rng=0)))
+    for j, variance in enumerate(result.variances):
+        exact = [Fraction(weight) for weight in weights[result.members(j)]]
+        divisor = sum(exact) - min(1, sum(weight**2 for weight in exact) / sum(exact))
+        assert_allclose(variance * float(divisor), result.cluster_inertia[j], rtol=1e-12)
+
+
+@pytest.mark.parametrize("weights", [(1, 1e-17), (0.3, 1e-14), (1e-90, 1e-200)])
+def test_two_rows_have_one_variance_however_unequal_their_shares(weights):
+    assert_allclose(kmns.kmeans([0, 2], 1, weights=weights).variances, 2, rtol=1e-12)
+
+
+@every_metric
+@pytest.mark.parametrize("weight", [1e-9, 0.1, 1, 1 + 1e-15, 7.3])
+def test_only_row_with_weight_has_no_variance(weight, metric):
+    for row in noise(10, 3):
+        result = kmns.kmeans([row, row + 1], 1, weights=[weight, 0], metric=metric)
+        assert result.variances.tolist() == [0]
+
+
+def test_silhouette_sees_the_neighbours_of_a_row_that_far_outweighs_them():
+    table = kmns.sweep([0, 1, 100, 101], [2], weights=[1, 1e-17, 1e-17, 1], rng=0)
+    assert_allclose(table.silhouette, 1 - 1 / 101)

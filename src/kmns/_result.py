@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import Any
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -17,9 +17,11 @@ from kmns._model import Model
 from kmns._rows import Rows
 from kmns._tables import format_table
 from kmns._types import Floats, Integers, Labels, StopReason, Table
+from kmns._weights import degrees_of_freedom, rows_per_weight
 
 _PRINTED_CLUSTERS = 20
 _PRINTED_COLUMNS = 6
+_BY_CLUSTER = "sizes", "cluster_weights", "cluster_inertia", "_freedom", "_fitted_centers"
 
 
 class Outcome:
@@ -76,26 +78,51 @@ class Result(Outcome):
     cluster_inertia: Floats
     n_iter: int
     stop_reason: StopReason
+    _: dataclasses.KW_ONLY
+    #: The divisors of `variances`, if the rows had weights.
+    _freedom: Floats | None = None
+    _rows_per_weight: float = 1.0
+    #: The centres that the figures describe, if an estimator's user has since changed the model's.
+    _fitted_centers: Floats | None = None
 
     def __post_init__(self) -> None:
-        for array in (
-            self.labels,
-            self.costs,
-            self.sizes,
-            self.cluster_weights,
-            self.cluster_inertia,
-        ):
-            array.setflags(write=False)
+        if self.costs is None:
+            del vars(self)["costs"]  # Uncovers _AbsentCosts
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.setflags(write=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, field.name) for field in dataclasses.fields(self))
+        values, fields = vars(self), dataclasses.fields(self)
+        positional = tuple(values.get(field.name) for field in fields if not field.kw_only)
+        keywords = {field.name: values[field.name] for field in fields if field.kw_only}
+        return type(self), positional, keywords
+
+    def _replace(self, **changes: Any) -> Self:
+        """Do as `dataclasses.replace` does, with or without costs."""
+        return type(self)(**{"costs": None, **vars(self), **changes})
+
+    def _reordered(self, order: Integers) -> Self:
+        """Return the same clustering, in which new cluster j is old cluster ``order[j]``."""
+        model = Model._from_fit(self.centers[order], self.model._geometry, self.model.feature_names)
+        labels = np.argsort(order).astype(np.int32)[self.labels]
+        by_cluster = {
+            name: values[order]
+            for name in _BY_CLUSTER
+            if (values := getattr(self, name)) is not None
+        }
+        return self._replace(model=model, labels=labels, **by_cluster)
+
+    @property
+    def _own_centers(self) -> Floats:
+        return self.centers if self._fitted_centers is None else self._fitted_centers
 
     @property
     def between_ss(self) -> float:
         """The weighted sum of squares of the centres about the mean; NaN unless Euclidean."""
         if self.model.metric != "euclidean":
             return math.nan
-        return between_sum_of_squares(self.centers, self.cluster_weights)
+        return between_sum_of_squares(self._own_centers, self.cluster_weights)
 
     @property
     def total_ss(self) -> float:
@@ -104,12 +131,14 @@ class Result(Outcome):
 
     @property
     def variances(self) -> Floats:
-        """``cluster_inertia / (cluster_weights - 1)``, so summed over the columns.
+        """Each cluster's inertia over its degrees of freedom, so summed over the columns.
 
-        It is 0 for a single row. Weights that sum to 1 or less are not counts, and are the divisor
-        as they stand.
+        For weights w that sum to W, the divisor is W - min(1, Σw²/W). That is W - 1 for counts, and
+        for small weights does not let their scale matter. A single row has variance 0.
         """
-        freedom = self.cluster_weights - (self.cluster_weights > 1)
+        freedom = self._freedom
+        if freedom is None:
+            freedom = np.where(self.sizes > 1, self.cluster_weights - (self.cluster_weights > 1), 0)
         return np.divide(
             self.cluster_inertia, freedom, out=np.zeros(len(freedom)), where=freedom > 0
         )
@@ -134,6 +163,8 @@ class Result(Outcome):
     def bic(self, variance: Variance = "shared") -> float:
         """Score a Euclidean clustering by the Bayesian information criterion.
 
+        Weights that average under 1 are shares, not counts, and are read as if they averaged 1.
+
         Parameters
         ----------
         variance : {"shared", "per-cluster", "auto"}
@@ -150,7 +181,9 @@ class Result(Outcome):
                 f"BIC needs the Euclidean metric, but this fit used {self.model.metric!r:.60}. "
                 "Compare the silhouettes from kmns.sweep instead."
             )
-        return bic(self.cluster_weights, self.cluster_inertia, self.centers.shape[1], variance)
+        weights = self.cluster_weights * self._rows_per_weight
+        inertias = self.cluster_inertia * self._rows_per_weight
+        return bic(weights, inertias, self._own_centers.shape[1], variance)
 
     def predict(self, X: Table) -> Labels:
         """Find each row's nearest centre; see `Model.predict`."""
@@ -174,17 +207,30 @@ class Result(Outcome):
         return "\n".join(lines)
 
     def _cluster_table(self) -> str:
-        k, columns = self.centers.shape
+        k, columns = self._own_centers.shape
         names = self.model.feature_names or [f"x{column}" for column in range(columns)]
         more = ["..."] * (columns > _PRINTED_COLUMNS)
         rows = [
             [str(j), str(self.sizes[j]), f"{self.cluster_inertia[j]:.6g}"]
-            + [f"{value:.6g}" for value in self.centers[j, :_PRINTED_COLUMNS]]
+            + [f"{value:.6g}" for value in self._own_centers[j, :_PRINTED_COLUMNS]]
             + more
             for j in range(min(k, _PRINTED_CLUSTERS))
         ]
         table = format_table(["cluster", "size", "inertia", *names[:_PRINTED_COLUMNS], *more], rows)
         return table if k == len(rows) else f"{table}\n... and {k - len(rows)} more clusters"
+
+
+class _AbsentCosts:
+    """What `Result.costs` finds in a result that has none."""
+
+    def __get__(self, result: object, owner: type) -> NoReturn:
+        raise AttributeError(
+            "A pickled or copied estimator does not keep each row's cost. Pickle its result_ "
+            "itself, or measure the rows again with result_.model.nearest(X, 1)."
+        )
+
+
+Result.costs = _AbsentCosts()  # type: ignore[assignment]
 
 
 def between_sum_of_squares(centers: Floats, weights: Floats) -> float:
@@ -201,4 +247,9 @@ def summarize(
     costs = geometry.costs(rows, centers, labels)
     totals = _kernels.tally(rows, labels, costs, len(centers))
     model = Model._from_fit(centers, geometry, rows.names)
-    return Result(model, labels, costs, *totals, n_iter, reason)
+    freedom, unit = None, 1.0
+    if rows.weights.size:
+        freedom, unit = degrees_of_freedom(rows, labels, totals[1]), rows_per_weight(rows.weights)
+    return Result(
+        model, labels, costs, *totals, n_iter, reason, _freedom=freedom, _rows_per_weight=unit
+    )

@@ -9,6 +9,7 @@ from kmns._arrays import row_blocks
 from kmns._metrics import Geometry
 from kmns._rows import Rows
 from kmns._types import Floats, Labels
+from kmns._weights import weight_of_others
 
 
 def silhouettes(rows: Rows, geometry: Geometry, labelings: Sequence[Labels]) -> Floats:
@@ -31,14 +32,15 @@ def silhouettes(rows: Rows, geometry: Geometry, labelings: Sequence[Labels]) -> 
 
 def _widths(distances: Rows, weights: Floats, clusters: Labels, block: slice) -> Floats:
     """Return a block's silhouettes from every row's distances to it."""
-    cluster_weights = np.bincount(clusters, weights)
+    cluster_weights = np.asarray(np.bincount(clusters, weights), np.float64)
     own, each = clusters[block], np.arange(block.stop - block.start)
     if len(cluster_weights) == 1:
         return np.full(len(own), np.nan)
     sums = _kernels.cluster_sums(distances, clusters, len(cluster_weights))[:, 0, : len(own)]
 
     # A row of weight w stands for w rows, of which all but one are its neighbours.
-    company = cluster_weights[own] - np.minimum(weights[block], 1)
+    others = weight_of_others(weights, clusters, cluster_weights)[block]
+    company = others + np.maximum(weights[block] - 1, 0)
     within = np.divide(sums[own, each], company, out=np.zeros(len(own)), where=company > 0)
     sums[own, each] = np.inf
     between = (sums / cluster_weights[:, np.newaxis]).min(axis=0)
