@@ -15,6 +15,7 @@ from kmns._errors import (
     InputError,
     InputTypeError,
 )
+from kmns._matching import matching_order
 from kmns._metrics import EUCLIDEAN, Euclidean, Geometry, Metric, geometry_of
 from kmns._progress import ProgressOption, reporting
 from kmns._refine import refined
@@ -56,7 +57,7 @@ def kmeans(
     k : int, optional
         From 1 to n. Not needed if `init` is an array.
     init : {"k-means++", "random"} or array-like of shape (k, d)
-        Greedy k-means++, distinct rows drawn in proportion to weight, or given centres.
+        Greedy k-means++, rows of distinct values drawn in proportion to weight, or given centres.
     algorithm : {"auto", "lloyd", "hartigan-wong"}
         ``"auto"`` is Lloyd to convergence and then, for the Euclidean metric, Hartigan-Wong.
     metric : {"euclidean", "manhattan", "cosine"} or Metric
@@ -67,7 +68,8 @@ def kmeans(
         Starts. The lowest inertia wins, and the earliest on a tie.
     refine : bool
         Escape local optima of the winner by splitting and merging clusters, keeping `k`. It never
-        raises the inertia. For the Euclidean and cosine metrics.
+        raises the inertia. For the Euclidean and cosine metrics. From given centres, each cluster
+        keeps the number of the one that it best matches.
     max_iter : int, optional
         Most iterations of a start, over both stages. By default there is no limit.
     tol : float
@@ -119,6 +121,9 @@ def kmeans(
         )
         if refine:
             result = refined(rows, geometry, result, rules, generator)
+            if not isinstance(init, str):
+                given = seed(rows, generator)
+                result = result._reordered(matching_order(result.centers, given, rows.threads))
     warn_of_shortfalls(result)
     return result
 
