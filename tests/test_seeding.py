@@ -3,9 +3,13 @@
 import numpy as np
 import pytest
 from checks import assert_same_partition, bits
-from workloads import blobs, every_metric, groups, load, noise
+from probes import traced_peak
+from workloads import blobs, every_metric, groups, load, noise, weights_of
 
 import kmns
+from kmns._metrics import geometry_of
+from kmns._rows import rows_to_fit
+from kmns._seeding import random_seeds
 
 
 @pytest.mark.parametrize(
@@ -89,3 +93,46 @@ def test_earliest_start_wins_a_tie():
 def test_given_centres_supply_k_and_ignore_the_seed():
     X, start = load("plane")
     assert bits(kmns.kmeans(X, init=start, rng=1)) == bits(kmns.kmeans(X, 7, init=start, rng=2))
+
+
+def random_start(X, k, weights=None, metric="euclidean", seed=0):
+    rows = geometry_of(metric).prepare(rows_to_fit(X, weights))
+    return random_seeds(rows, k, np.random.default_rng(seed))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("kind", [None, "skewed", "zeros"])
+@pytest.mark.parametrize("others", [4, 200])
+def test_random_start_has_distinct_values(others, kind, dtype):
+    X, weights = np.copysign(0, noise(2000, 3)).astype(dtype), weights_of(kind, 2000)
+    usable = np.arange(2000) if weights is None else np.flatnonzero(weights)
+    X[usable[:others]] = noise(others, 3)
+    for seed in range(5):
+        assert len(set(map(tuple, random_start(X, 5, weights, seed=seed).tolist()))) == 5
+
+
+def test_random_cosine_start_has_distinct_directions():
+    X = np.vstack([np.outer(weights_of("skewed", 500), [0.3, 0.7]), [[1, 0], [-0.3, -0.7]]])
+    for seed in range(5):
+        start = random_start(X, 3, metric="cosine", seed=seed)
+        assert len(np.unique(start.round(6), axis=0)) == 3
+
+
+def test_random_start_on_distinct_rows_is_one_plain_draw():
+    X = noise(500, 2)
+    drawn = np.random.default_rng(0).choice(500, 9, replace=False)
+    assert random_start(X, 9).tolist() == X[drawn].tolist()
+
+
+def test_replacement_for_a_repeat_is_drawn_in_proportion_to_weight():
+    X, weights = [0] * 50 + [1, 2], [100] * 50 + [1, 3]
+    twos = sum(2 in random_start(X, 2, weights, seed=seed) for seed in range(400))
+    assert abs(twos - 300) < 35
+
+
+@pytest.mark.parametrize("kind", [None, "fractions"])
+def test_too_few_values_are_all_drawn_without_a_copy_of_the_rows(kind):
+    X, weights = np.zeros((50_000, 40)), weights_of(kind, 50_000)
+    X[[7, 40_000], 0] = 1, 2
+    assert sorted(random_start(X, 6, weights)[:, 0]) == [0, 0, 1, 1, 2, 2]
+    assert traced_peak(lambda: random_start(X, 6, weights)) < 96 * len(X)
