@@ -16,6 +16,7 @@ from kmns._arrays import as_matrix
 from kmns._bic import Variance
 from kmns._checks import check_choice, check_integer, check_k, check_weights
 from kmns._errors import InputError, InputTypeError, needs_extra
+from kmns._estimator_state import PackedResult, are_as_fitted, with_changed_centers
 from kmns._frames import is_frame
 from kmns._kmeans import kmeans
 from kmns._metrics import Metric
@@ -24,7 +25,7 @@ from kmns._progress import Progress, ProgressOption
 from kmns._result import Result
 from kmns._runs import Algorithm
 from kmns._shortfalls import CATEGORIES
-from kmns._types import Labels, Matrix, Seed, Table
+from kmns._types import Floats, Labels, Matrix, Seed, Table
 from kmns._xmeans import xmeans
 
 with needs_extra("sklearn"):
@@ -64,10 +65,9 @@ class _Clusterer(
     labels_: Labels
     inertia_: float
     n_iter_: int
-    result_: Result
 
     metric: str | Metric = "euclidean"
-    _fitted_centers: bytes | None = None
+    threads: int | None
 
     @abc.abstractmethod
     def _cluster(self, X: Table, weights: Table) -> Result: ...
@@ -89,20 +89,40 @@ class _Clusterer(
         self
         """
         X = self._validate(X, reset=True)
+        weights = _as_weights(sample_weight, len(X))
         usual = CATEGORIES.set((ConvergenceWarning, FewDistinctRowsWarning))
         try:
-            result = self._cluster(X, _as_weights(sample_weight, len(X)))
+            result = self._cluster(X, weights)
         finally:
             CATEGORIES.reset(usual)
 
         self.result_ = result
         # Copies, because a result is read-only and scripts write to these.
         self.cluster_centers_ = result.centers.astype(_output_precision(X), order="C")
-        self.labels_ = result.labels.copy()
-        self.inertia_ = result.inertia
         self.n_iter_ = result.n_iter
-        self._fitted_centers = self.cluster_centers_.tobytes()
+        if result.converged:
+            self.labels_, self.inertia_ = result.labels.copy(), result.inertia
+        else:
+            self.labels_, self.inertia_ = _assign(result.model, X, weights, self.threads)
         return self
+
+    @property
+    def result_(self) -> Result:
+        """Everything about the fit, with a model that predicts as the estimator does."""
+        fit = self._stored_result
+        if fit is None:
+            raise AttributeError(f"This {type(self).__name__} has no result_. Call fit first.")
+        if not self.__sklearn_is_fitted__() or (model := self._model()) is fit.model:
+            return fit
+        return with_changed_centers(fit, self.cluster_centers_, model)
+
+    @result_.setter
+    def result_(self, result: Result) -> None:
+        self.__dict__["result_"] = result
+
+    @result_.deleter
+    def result_(self) -> None:
+        self.__dict__.pop("result_", None)
 
     def fit_predict(self, X: Table, y: object = None, sample_weight: Table = None) -> Labels:
         """Cluster the rows as `fit` does, and return ``labels_``."""
@@ -158,11 +178,25 @@ class _Clusterer(
             Minus the rows' total weighted cost, so that higher is better.
         """
         model = self._model()
-        distances = model.nearest(self._validate(X, reset=False), 1)[1][:, 0]
-        costs = np.square(distances) if model.metric == "euclidean" else distances
-        if sample_weight is not None:
-            costs *= check_weights(_as_weights(sample_weight, len(costs)), len(costs))
-        return -float(costs.sum())
+        distances = model.nearest(self._validate(X, reset=False), 1)[1]
+        return -_inertia(model, distances, _as_weights(sample_weight, len(distances)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if (fit := self._stored_result) is not None:
+            state["result_"] = PackedResult.of(fit, state.get("labels_"))
+            centers = state.get("cluster_centers_")
+            if isinstance(centers, np.ndarray) and are_as_fitted(centers, fit.centers):
+                state["_centers_dtype"] = state.pop("cluster_centers_").dtype
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if isinstance(packed := state.get("result_"), PackedResult):
+            state["result_"] = fit = packed.unpack(state.get("labels_"))
+            if "_centers_dtype" in state:
+                state["cluster_centers_"] = fit.centers.astype(state.pop("_centers_dtype"))
+        super().__setstate__(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")
@@ -176,16 +210,29 @@ class _Clusterer(
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
+    @property
+    def _stored_result(self) -> Result | None:
+        return vars(self).get("result_")
+
     def _model(self) -> Model:
         """Return the fitted model, unless the caller has since changed ``cluster_centers_``."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        if np.asarray(self.cluster_centers_).tobytes() == self._fitted_centers:
-            return self.result_.model
-        return Model(self.cluster_centers_, self.metric)
+        centers, fit = self.cluster_centers_, self._stored_result
+        if fit is None:
+            return Model(centers, self.metric)
+        if are_as_fitted(centers, fit.centers):
+            return fit.model
+        values = as_matrix(centers, "cluster_centers_")[0]
+        same_columns = values.shape[1] == fit.centers.shape[1]
+        return Model(values, fit.model.metric, fit.model.feature_names if same_columns else None)
 
     def _validate(self, X: Table, reset: bool) -> Table:
         """Check shape and names as scikit-learn does; kmns converts and checks the values."""
+        if _is_column_of_vectors(X):
+            precision = _output_precision(np.asarray(next(iter(X))))
+            X = as_matrix(X, "X")[0]
+            X = X.astype(np.promote_types(X.dtype, precision), copy=False)
         known = vars(self)
         names = list(known.get("feature_names_in_", ()))
         # Where validate_data would find nothing, it would take longer than a small prediction.
@@ -236,13 +283,15 @@ class KMeans(_Clusterer):
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
         It is float32 if the data was. If you change it, `predict` and the rest follow.
     labels_ : ndarray of shape (n_samples,)
-        Each row's cluster.
+        Each row's cluster. If the run stopped short, the rows are assigned once more, as `predict`
+        would.
     inertia_ : float
-        The total weighted cost.
+        The total weighted cost of ``labels_``.
     n_iter_ : int
         Iterations of the winning start.
     result_ : kmns.Result
-        Everything about the fit, in float64.
+        Everything about the fit, in float64, as `kmns.kmeans` returns it. Its model follows
+        ``cluster_centers_``. A pickle or copy of the estimator keeps all of it but ``costs``.
     n_features_in_ : int
         The number of columns.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -339,7 +388,7 @@ class XMeans(_Clusterer):
 
     Parameters
     ----------
-    k_min, k_max, variance, threads, progress
+    k_min, k_max, criterion, metric, variance, threads, progress
         As for `kmns.xmeans`.
     random_state : int, RandomState or Generator, optional
         By default NumPy's global state, which ``numpy.random.seed`` sets.
@@ -352,11 +401,15 @@ class XMeans(_Clusterer):
         As for `KMeans`. ``result_.bic_by_k`` has the score of each number tried.
     """
 
+    criterion: str = "valleys"
+
     def __init__(
         self,
         k_min: int = 1,
         k_max: int | None = None,
         *,
+        criterion: str = "valleys",
+        metric: str | Metric = "euclidean",
         variance: Variance = "auto",
         random_state: Seed = None,
         threads: int | None = None,
@@ -364,6 +417,8 @@ class XMeans(_Clusterer):
     ) -> None:
         self.k_min = k_min
         self.k_max = k_max
+        self.criterion = criterion
+        self.metric = metric
         self.variance = variance
         self.random_state = random_state
         self.threads = threads
@@ -394,6 +449,25 @@ def _best_fit(fits: Iterable[Result]) -> Result:
             return dataclasses.replace(best, stop_reason="callback")
     assert best is not None
     return best
+
+
+def _assign(model: Model, X: Table, weights: Table, threads: int | None) -> tuple[Labels, float]:
+    """Return what `predict` and minus `score` would, within a fit's limit on threads."""
+    rows = model._rows(as_matrix(X, "X", threads=threads)[0])._replace(threads=threads)
+    inertia = _inertia(model, model._geometry.rank(rows, model.centers, 1)[1], weights)
+    return model._geometry.label(rows, model.centers), inertia
+
+
+def _inertia(model: Model, distances: Floats, weights: Table) -> float:
+    """Total the weighted costs of rows at the given distances from their centres."""
+    costs = np.square(distances[:, 0]) if model.metric == "euclidean" else distances[:, 0]
+    if weights is not None:
+        costs *= check_weights(weights, len(costs))
+    return float(costs.sum())
+
+
+def _is_column_of_vectors(X: Table) -> bool:
+    return len(getattr(X, "shape", ())) == 1 and np.ndim(next(iter(X), 0)) > 0
 
 
 def _as_rng(random_state: Seed) -> Seed:
