@@ -35,8 +35,9 @@ def test_table_is_read_as_its_array(form, dtype, estimator):
     assert_read_as(FORMS[form](X.astype(dtype)), X.astype(dtype), estimator)
 
 
-def test_bfloat16_is_read_as_its_values():
-    assert_read_as(X.astype(ml_dtypes.bfloat16), X, KMeans(3, random_state=0))
+@pytest.mark.parametrize("form", [np.asarray, xr.DataArray, list])
+def test_bfloat16_is_read_as_its_values(form):
+    assert_read_as(form(X.astype(ml_dtypes.bfloat16)), X, KMeans(3, random_state=0))
 
 
 @pytest.mark.parametrize("form", FORMS)

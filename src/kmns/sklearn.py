@@ -229,7 +229,7 @@ class _Clusterer(
 
     def _validate(self, X: Table, reset: bool) -> Table:
         """Check shape and names as scikit-learn does; kmns converts and checks the values."""
-        if _is_column_of_vectors(X):
+        if _holds_vectors(X):
             precision = _output_precision(np.asarray(next(iter(X))))
             X = as_matrix(X, "X")[0]
             X = X.astype(np.promote_types(X.dtype, precision), copy=False)
@@ -242,7 +242,10 @@ class _Clusterer(
             if X.shape[1] == known.get("n_features_in_") and not names:
                 return X
         elif not is_frame(X):
-            return validate_data(self, X, reset=reset, ensure_all_finite=False)
+            # scikit-learn's "numeric" takes types such as bfloat16 for bytes, so kmns judges those.
+            is_opaque = getattr(getattr(X, "dtype", None), "kind", None) == "V"
+            dtype = None if is_opaque else "numeric"
+            return validate_data(self, X, reset=reset, dtype=dtype, ensure_all_finite=False)
         elif not reset and names and list(X.columns) == names:
             return X
         validate_data(self, X, reset=reset, skip_check_array=True)
@@ -466,7 +469,10 @@ def _inertia(model: Model, distances: Floats, weights: Table) -> float:
     return float(costs.sum())
 
 
-def _is_column_of_vectors(X: Table) -> bool:
+def _holds_vectors(X: Table) -> bool:
+    """Say whether a table is a column of vectors, or a list of arrays."""
+    if isinstance(X, list | tuple):
+        return bool(X) and isinstance(X[0], np.ndarray) and X[0].ndim == 1
     return len(getattr(X, "shape", ())) == 1 and np.ndim(next(iter(X), 0)) > 0
 
 
