@@ -1,12 +1,15 @@
 """Guarantee 7: kmns leaves its input, its process and the process's other threads alone."""
 
+import ctypes
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,6 +97,24 @@ def fit_around_a_fork():
 
 def test_parent_and_child_both_fit_after_fork():
     assert isolated(fit_around_a_fork) == (0, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds libgomp through /proc")
+def test_child_fits_after_fork_when_an_older_openmp_runtime_came_first(tmp_path):
+    """As PyTorch's does. The stand-in is our libgomp, renamed and with no way to end threads."""
+    mapped = Path("/proc/self/maps").read_text().split()
+    library = Path(next(word for word in mapped if "/libgomp" in word)).read_bytes()
+    stand_in = tmp_path / "libolder.so"
+    stand_in.write_bytes(
+        library.replace(b"libgomp", b"libgold").replace(b"omp_pause_res", b"omp_never_res")
+    )
+    assert not hasattr(ctypes.CDLL(str(stand_in)), "omp_pause_resource_all")
+    script = (
+        f"import ctypes; ctypes.CDLL({str(stand_in)!r}, ctypes.RTLD_GLOBAL)\n"
+        "import test_good_guest; print(test_good_guest.fit_around_a_fork())"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parent)
+    assert printed.strip() == b"(0, True)"
 
 
 def interrupt_then_fit(stage):

@@ -1,5 +1,6 @@
 """Loads the compiled variants that suit this CPU, and decides how many threads they use."""
 
+import ctypes
 import importlib
 import os
 from typing import Any
@@ -50,11 +51,25 @@ FORTRAN = _load(_LEVEL)
 #: For routines that do not read the data.
 ANY_FORTRAN = FORTRAN[np.dtype("float64")]
 
+_may_use_threads = True
+
+
+def _give_up_threads() -> None:
+    global _may_use_threads
+    _may_use_threads = False
+
+
 os.register_at_fork(before=ANY_FORTRAN.end_threads)
+# An OpenMP runtime loaded with RTLD_GLOBAL, as PyTorch's is, takes over the kernels' threads. It
+# may have no way to end them, and a forked child would then wait for them for ever.
+if hasattr(ctypes.CDLL(None), "GOMP_parallel"):
+    os.register_at_fork(after_in_child=_give_up_threads)
 
 
 def thread_count(requested: int | None = None) -> int:
     """Return how many threads to use, given the caller's wish."""
+    if not _may_use_threads:
+        return 1
     cores, limit = ANY_FORTRAN.count_threads()
     if requested is None:
         return int(min(cores, limit))
