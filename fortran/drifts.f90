@@ -6,7 +6,7 @@ module drifts
     use arenas, only: arena, take
     use distances, only: quick_square_between
     use kinds, only: dp, int64, sp
-    use screens, only: screen, stage_center
+    use screens, only: far_away, screen, stage_center
     implicit none (type, external)
     private
     public :: lay_out_drift, start_drift, measure_drift, move_anchors
@@ -14,8 +14,6 @@ module drifts
 
     !> Relative allowance for the rounding of a few float32 operations.
     real(sp), parameter, public :: slack = 4 * epsilon(1.0_sp)
-    !> Further than any distance, yet safe in arithmetic.
-    real(sp), parameter, public :: far_away = 2.0_sp**62
 
     type, public :: drift
         real(dp) :: scale
@@ -58,7 +56,8 @@ contains
         real(dp) :: square
 
         square = quick_square_between(size(position), position, self%anchors(:, center))
-        self%stray(center) = real(sqrt(square) * self%scale, sp) * (1 + slack)
+        ! A step of far_away voids every bound, and a longer one could overflow.
+        self%stray(center) = min(real(sqrt(square) * self%scale, sp), far_away) * (1 + slack)
     end subroutine measure_drift
 
     !> Brings every anchor, and its point in the screen if given, to its centre.

@@ -4,7 +4,7 @@ module grouping
     use kinds, only: dp, int64
     implicit none (type, external)
     private
-    public :: order_by_proximity
+    public :: order_by_proximity, put_lowest_first
 
 contains
 

@@ -10,7 +10,6 @@ module handover
     use kinds, only: dp, int32, int64, sp
     use pacing, only: claim_chunk, largest_chunk
     use rivals, only: rival_bounds
-    use screens, only: longest_gap
     use searches, only: search
     use windows, only: lead_over
     implicit none (type, external)
@@ -67,7 +66,7 @@ contains
         if (data%weighted) heaviest = maxval(data%weights(first:last))
         shares = real(min(2 * heaviest / lightest, 1.0_dp), sp)
         ! Lloyd keeps no distances, so a lead must do for a row as far from its centre as can be.
-        furthest = longest_gap * sqrt(real(data%columns, sp))
+        furthest = fit%view%furthest
         flagged(:last - first + 1) = flag(lead_over(furthest, &
             furthest + (expiry(first:last) - clock(labels(first:last))), shares) <= 0)
         call list_flagged(int(last - first + 1), flagged, positions, count)

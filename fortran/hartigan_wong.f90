@@ -16,7 +16,6 @@ module hartigan_wong
     use cycles, only: has_repeated, start_watch
     use datasets, only: dataset, weight_of
     use distances, only: exact_squares, is_close_call, quick_square
-    use drifts, only: far_away
     use handover, only: may_any_row_gain
     use kinds, only: dp, int64
     use optimal_forecasts, only: adopt_targets, drop_target, forecast, &
@@ -24,6 +23,7 @@ module hartigan_wong
         note_departure, target_of, target_stands
     use pacing, only: is_past
     use quick_forecasts, only: forecast_quick_transfers
+    use screens, only: far_away
     use transfers, only: can_leave, is_real_gain, joining_factor, leaving_factor, transfer_row
     use windows, only: certainly_stays, lay_out_window, next_due_row, note_change, open_window, &
         start_windows, window

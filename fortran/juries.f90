@@ -9,7 +9,7 @@ module juries
     use flags, only: flag, list_flagged
     use kinds, only: dp, int32, int64, sp
     use sampling, only: row_at
-    use screens, only: convert_row
+    use screens, only: clamped, convert_row, far_away
     implicit none (type, external)
     private
     public :: lay_out_jury, seat_judges, judge_at, hear_candidates
@@ -100,7 +100,8 @@ contains
 
         call convert_row(data%columns, data%x(:, row + 1), scale_of(data, row + 1) * self%scale, &
             self%offset, point, blur)
-        least_square = (shortest_in_blurs * blur)**2
+        if (blur >= far_away) point = clamped(point)
+        least_square = min(shortest_in_blurs * blur, far_away)**2
     end subroutine stage
 
     !> The row of the judge at which the running total of weighted costs passes `position`.

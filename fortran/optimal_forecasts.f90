@@ -5,10 +5,11 @@ module optimal_forecasts
     use batches, only: batch, most_groups, open_batch
     use clusterings, only: clustering
     use datasets, only: dataset
-    use drifts, only: bank_upper, far_away, slack
+    use drifts, only: bank_upper, slack
     use flags, only: flag, list_flagged
     use kinds, only: dp, int32, int64, lanes, sp
     use rivals, only: follow_centers, nearest_rivals, release_centers, restore_center
+    use screens, only: far_away, horizon, unless_clamped
     use searches, only: search
     use windows, only: bank_lead, greatest_lightness, lead_over, longest_part, longest_window, &
         share_of, window
@@ -146,7 +147,7 @@ contains
             real(sp), intent(in) :: frozen_lightness(fit%view%places), floor_lightness(fit%clusters)
             integer, intent(in) :: place_of(fit%clusters)
 
-            real(sp) :: own_root, target_root, near, lead
+            real(sp) :: own_root, target_root, near, to_target, lead
             integer :: own, best, rank
             logical :: own_is_ranked
 
@@ -160,15 +161,16 @@ contains
                 own_root = sqrt(1 + found%weight(member) * frozen_lightness(place_of(own)))
                 target_root = sqrt(1 + found%weight(member) * frozen_lightness(place_of(best)))
 
-                near = merge(found%upper(member, 3 - rank) * own_root, far_away, own_is_ranked)
+                near = merge(unless_clamped(found%upper(member, 3 - rank) * own_root), far_away, &
+                    own_is_ranked)
+                to_target = unless_clamped(found%upper(member, rank) * target_root)
                 lead = lead_over(near, found%lower(member, rank) * target_root, &
                     found%weight(member) * (floor_lightness(own) + floor_lightness(best)))
                 target(row) = best
                 others(row) = found%lower(member, merge(3, 2, own_is_ranked))
                 expiry(row) = bank_lead(lead, travel(own), travel(best))
-                upper(row) = bank_upper(found%upper(member, rank) * target_root, net_travel(best))
-                leads(row) = min(lead, others(row) * allowed_shrinkage &
-                    - found%upper(member, rank) * target_root)
+                upper(row) = bank_upper(to_target, net_travel(best))
+                leads(row) = min(lead, others(row) * allowed_shrinkage - to_target)
                 ! The paper may not let the row try this target at all.
                 if (steps + row >= max(live_until(own), live_until(best)) &
                         .and. best /= second(row)) then
@@ -222,7 +224,7 @@ contains
             to_others = max(0.0_sp, &
                 self%others(row - ahead%first + 1) * self%shrinkage - ahead%longest_stray)
             target_stands = to_target**2 * fit%weights(target) + 1.0e-250_dp &
-                < to_others**2 * (fit%weights(target) + weight)
+                < to_others**2 * (fit%weights(target) + weight) .and. to_target < horizon
         end associate
     end function target_stands
 

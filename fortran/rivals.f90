@@ -5,11 +5,11 @@
 !> centre (Elkan 2003).
 module rivals
     use arenas, only: arena, take
-    use drifts, only: advanced, bank_lower, drift, far_away, lay_out_drift, measure_drift, &
-        move_anchors, start_drift
+    use drifts, only: advanced, bank_lower, drift, lay_out_drift, measure_drift, move_anchors, &
+        start_drift
     use flags, only: flag, word
     use kinds, only: dp, int32, int64, lanes, sp
-    use screens, only: screen, stage_lane
+    use screens, only: far_away, screen, stage_lane
     implicit none (type, external)
     private
     public :: lay_out_rivals, start_rivals, follow_centers

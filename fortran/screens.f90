@@ -3,22 +3,34 @@
 !> A point p is screened as float32((p - shift) * scale). The shift keeps a common offset from
 !> using up the digits, and the scale, a power of two, keeps squares in range. All float32
 !> distances and bounds in kmns are in these units.
+!>
+!> No one scale suits both ordinary values and a fill value of 1e37, so it follows the ordinary
+!> ones. Far centres are then clamped to a box. That brings them no further from any row inside it,
+!> so lower bounds hold; upper bounds beyond the horizon, and all bounds of rows there, are
+!> given up.
 module screens
     use arenas, only: arena, take
     use datasets, only: dataset, scale_of
-    use grouping, only: order_by_proximity
+    use grouping, only: order_by_proximity, put_lowest_first
     use kinds, only: dp, int32, int64, lanes, sp, wp
     implicit none (type, external)
     private
     public :: lay_out_screen, start_screen, stage_center, stage_lane, stage_row
     public :: convert_row, stage_panel_of_rows, scale_for, typical_point
-    public :: square_in, centers_in, at_least, at_most
+    public :: square_in, centers_in, at_least, at_most, clamped, unless_clamped
 
     !> Squares are capped here, so that padding, overflow and NaN all read as equally far.
     real(sp), parameter :: largest_square = 2.0_sp**120
     real(sp), parameter :: unit_roundoff = epsilon(1.0_sp) / 2
     !> The data's reach is scaled to just under this.
-    real(sp), parameter, public :: longest_gap = 2.0_sp**36
+    real(sp), parameter :: longest_gap = 2.0_sp**36
+    !> A reach of more typical gaps than this is cut short, or their squares would underflow.
+    real(dp), parameter :: most_typical_gaps = 2.0_dp**64
+    !> From a row within the horizon, every clamped centre lies well beyond it.
+    real(sp), parameter, public :: horizon = 2.0_sp**48
+    real(sp), parameter :: box_edge = 4 * horizon
+    !> Above every lower bound, yet safe in arithmetic. As an upper bound, it says nothing.
+    real(sp), parameter, public :: far_away = 2.0_sp**62
     !> Covers underflow.
     real(sp), parameter :: smallest_blur = 2.0_sp**(-60)
 
@@ -32,6 +44,7 @@ module screens
         !> with rows in the lanes. With many, it is turning rows into panels that costs.
         logical :: rows_in_lanes
         real(dp) :: scale
+        real(sp) :: furthest         !< That a row can be from a mean of rows, or far_away
         real(sp) :: shrink, stretch  !< Factors that cover the relative error of a distance
         integer(int32) :: place_mask
         real(dp), pointer, contiguous :: offset(:) => null()  !< shift * scale
@@ -82,7 +95,7 @@ contains
         real(dp), intent(in) :: centers(self%columns, self%centers)
         real(dp), intent(in) :: reach  !< How far apart rows are; 0 if unknown
 
-        real(dp) :: widest
+        real(dp) :: widest, typical
         integer :: place, center, place_bits
 
         do place = 1, self%centers
@@ -90,17 +103,19 @@ contains
         end do
         call order_by_proximity(centers, self%span, self%center_at, self%heights, &
             self%offset)
+
+        call typical_point(centers, self%offset)
+        call measure_gaps(centers, self%offset, self%heights, self%place_of, widest, typical)
+        widest = max(widest, reach)
+        ! The floor keeps the scaled offset finite.
+        self%scale = scale_for(min(widest, max(typical * most_typical_gaps, 2.0_dp**(-400))))
+        self%offset = self%offset * self%scale
+        self%furthest = real(min(max(widest * self%scale, real(longest_gap, dp)) &
+            * sqrt(real(self%columns, dp)), real(far_away, dp)), sp)
+
         do place = 1, self%centers
             self%place_of(self%center_at(place)) = place
         end do
-
-        call typical_point(centers, self%offset)
-        widest = reach
-        do center = 1, self%centers
-            widest = max(widest, widest_gap(centers(:, center), self%offset))
-        end do
-        self%scale = scale_for(widest)
-        self%offset = self%offset * self%scale
 
         place_bits = bit_size(place_bits) - leadz(self%places - 1)
         self%place_mask = maskr(place_bits, int32)
@@ -134,6 +149,27 @@ contains
         end associate
     end subroutine typical_point
 
+    !> The widest of the centres' gaps from a point, and the median of those that are not 0.
+    pure subroutine measure_gaps(centers, point, gaps, order, widest, typical)
+        real(dp), intent(in), contiguous :: centers(:, :), point(:)
+        real(dp), intent(out) :: gaps(size(centers, 2))  !< Scratch
+        integer, intent(out) :: order(size(centers, 2))  !< Scratch
+        real(dp), intent(out) :: widest, typical
+
+        integer :: center, middle
+
+        do center = 1, size(gaps)
+            gaps(center) = widest_gap(centers(:, center), point)
+            order(center) = center
+        end do
+        widest = maxval(gaps)
+        typical = huge(typical) / most_typical_gaps
+        if (widest == 0) return
+        middle = size(gaps) - count(gaps > 0) / 2
+        call put_lowest_first(gaps, order, middle)
+        typical = gaps(middle)
+    end subroutine measure_gaps
+
     pure function widest_gap(one, other) result(widest)
         real(dp), intent(in), contiguous :: one(:), other(:)
         real(dp) :: widest
@@ -157,9 +193,15 @@ contains
             real(dp), intent(in) :: offset(self%columns)
             real(sp), intent(out) :: point(self%columns)
 
-            point = real(position * self%scale - offset, sp)
+            point = clamped(real(position * self%scale - offset, sp))
         end subroutine convert
     end subroutine stage_center
+
+    elemental real(sp) function clamped(coordinate)
+        real(sp), intent(in) :: coordinate
+
+        clamped = max(-box_edge, min(coordinate, box_edge))
+    end function clamped
 
     !> Copies a staged centre into its panel, if there are panels.
     subroutine stage_lane(self, center)
@@ -260,6 +302,7 @@ contains
         real(sp) :: blur
 
         blur = 3 * unit_roundoff * sqrt(squared_norm) + smallest_blur
+        blur = merge(blur, far_away, squared_norm < horizon**2)
     end function blur_at
 
     !> Keys are those of module ranking.
@@ -301,6 +344,13 @@ contains
         real(sp), intent(in) :: square, blur
         real(sp) :: distance
 
-        distance = (sqrt(square) + blur) * self%stretch
+        distance = unless_clamped((sqrt(square) + blur) * self%stretch)
     end function at_most
+
+    !> Gives up an upper bound that may be on the distance to a clamped centre.
+    elemental real(sp) function unless_clamped(distance)
+        real(sp), intent(in) :: distance
+
+        unless_clamped = merge(distance, far_away, distance < horizon)
+    end function unless_clamped
 end module screens

@@ -2,13 +2,12 @@
 module searches
     use batches, only: batch, most_groups, most_rows
     use datasets, only: dataset
-    use drifts, only: far_away
     use flags, only: flag, list_flagged, word
     use group_screening, only: screen_group
     use kinds, only: int32, sp
     use ranking, only: no_key
     use rivals, only: rival_bounds, rivals_within
-    use screens, only: at_least, at_most, centers_in, screen, square_in
+    use screens, only: at_least, at_most, centers_in, far_away, screen, square_in
     use sketches, only: drop_coarse_sketches, fetch_rows, stage_rows
     implicit none (type, external)
     private

@@ -6,7 +6,7 @@ module shortlists
     use arenas, only: arena, take
     use flags, only: flag, list_flagged
     use kinds, only: int16, int32, int64, sp, tile_points
-    use screens, only: screen
+    use screens, only: horizon, screen
     use tiles, only: measure_stretches
     implicit none (type, external)
     private
@@ -183,6 +183,7 @@ contains
                 end do
             end do
             cutoff = cutoff + close_call * row%square
+            if (max(cutoff, 0.0_sp) + row%square >= horizon**2) cutoff = huge(cutoff)
             do place = 1, places
                 flagged(place) = not(flag(squares(place) * (1 - self%square_error) &
                     - gain * units(place) * (dots(place) + self%above) > cutoff))

@@ -6,7 +6,7 @@ module sketches
     use arenas, only: arena, take
     use datasets, only: dataset, prefetch_rows
     use kinds, only: int32, int64, lanes, sp
-    use screens, only: screen, stage_panel_of_rows, stage_row
+    use screens, only: far_away, screen, stage_panel_of_rows, stage_row
     implicit none (type, external)
     private
     public :: sketch_bytes, lay_out_sketches, keep_sketches, drop_coarse_sketches
@@ -89,6 +89,8 @@ contains
             do entry = 1, size(rows)
                 if (units(rows(entry)) /= not_made) cycle
                 call stage_row(view, data, rows(entry), point, blur)
+                units(rows(entry)) = too_coarse
+                if (blur >= far_away) cycle
                 call sketch(data%columns, point, words(:, rows(entry)), units(rows(entry)))
             end do
         end subroutine fetch_sketches

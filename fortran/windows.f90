@@ -7,9 +7,10 @@ module windows
     use arenas, only: arena, take
     use clusterings, only: clustering
     use datasets, only: dataset, weight_of
-    use drifts, only: bank_lower, far_away, move_anchors, slack
+    use drifts, only: bank_lower, move_anchors, slack
     use flags, only: flag, pack_flags, word
     use kinds, only: dp, int32, int64, sp
+    use screens, only: far_away
     implicit none (type, external)
     private
     public :: lay_out_window, start_windows, open_window, note_change, next_due_row
@@ -36,7 +37,7 @@ module windows
         real(dp), pointer, contiguous :: floors(:) => null()
         real(sp), pointer, contiguous :: lightness(:) => null()  !< heaviest / floor
         integer(int64), pointer, contiguous :: void_until(:) => null()  !< Step, after a fall
-        real(sp), pointer, contiguous :: clock(:) => null()  !< Travel, or far_away while void
+        real(sp), pointer, contiguous :: clock(:) => null()  !< Travel, plus far_away while void
     end type window
 
 contains
@@ -126,7 +127,7 @@ contains
                     lightness(cluster) = real(min(self%heaviest / floors(cluster), &
                         greatest_lightness), sp)
                 end if
-                clock(cluster) = merge(far_away, travel(cluster), &
+                clock(cluster) = travel(cluster) + merge(far_away, 0.0_sp, &
                     steps + fit%cursor < void_until(cluster))
             end do
         end subroutine set_floors
@@ -142,7 +143,7 @@ contains
         self%used_up = max(self%used_up, 2 * self%longest_stray)
         if (fit%weights(cluster) < self%floors(cluster)) then
             self%used_up = far_away
-            self%clock(cluster) = far_away
+            self%clock(cluster) = fit%motion%travel(cluster) + far_away
         end if
     end subroutine note_change
 

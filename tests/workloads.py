@@ -53,6 +53,13 @@ def with_outliers(X):
     return X
 
 
+def with_fill_values(X, *values):
+    """Each value takes the place of a whole row, and of one cell in another."""
+    for number, value in enumerate(values):
+        X[7 + 20 * number] = X[17 + 20 * number, 0] = value
+    return X
+
+
 def weights_of(kind, n):
     rng = np.random.default_rng(n)
     if kind == "counts":

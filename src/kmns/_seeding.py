@@ -8,6 +8,7 @@ import numpy as np
 
 from kmns import _kernels
 from kmns._arrays import row_blocks
+from kmns._checks import SMALLEST_SPREAD
 from kmns._rows import ONES, Rows
 from kmns._types import Floats, Integers
 
@@ -21,6 +22,10 @@ _COST_LEFT_AT_REDRAW = 0.25
 _GROWTH_OF_DRAWS = 8
 # Directions that agree to this many steps in every column differ only by rounding.
 _DIRECTION_STEPS = 2.0**40
+# A jury of all rows is seated again, at a finer scale, before float32 loses what cost is left.
+_COST_LEFT_AT_RESCALE = 2.0**-64
+# A judge's cost, as a distance, is resolved if the screen's reach is at most this many times it.
+_MOST_REACH = 2.0**40
 
 
 def random_seeds(rows: Rows, k: int, rng: np.random.Generator) -> Floats:
@@ -83,13 +88,52 @@ def greedy_seeds(rows: Rows, k: int, rng: np.random.Generator) -> Floats:
     sample_size = max(_FEWEST_JUDGES, per_center * k)
     if usable > 2 * sample_size:
         seeds = _seed_by_samples(rows, draws, seeds, sample_size, usable, rng)
-    elif rows.weights.size:
-        judges = np.flatnonzero(rows.weights)
-        seeds = _kernels.add_seeds(rows, judges, rows.weights[judges], draws, seeds, 0.0)
     else:
-        seeds = _kernels.add_seeds(rows, np.arange(usable), np.ones(usable), draws, seeds, 0.0)
+        seeds = _seed_by_all(rows, draws, seeds)
     # Seeds run out only when every row lies on one. The fit then reports the repeats.
     return rows.points(seeds if len(seeds) == k else np.resize(seeds, k))
+
+
+def _seed_by_all(rows: Rows, draws: Floats, seeds: Integers) -> Integers:
+    """Let every row of positive weight judge."""
+    weights = rows.weights if rows.weights.size else np.ones(len(rows.values))
+    judges: Integers = np.flatnonzero(weights)
+    weights = weights[judges]
+    costs = _kernels.squares(rows, rows.points(seeds))[judges]
+    while True:
+        known = len(seeds)
+        seeds = _add_seeds(rows, judges, weights, costs, draws, seeds, _COST_LEFT_AT_RESCALE)
+        if len(seeds) in (known, len(draws)):
+            return seeds
+        _lower_costs(rows, costs, seeds, judges)
+        if not costs.any():
+            return seeds
+        unseeded = costs > 0
+        judges, weights, costs = judges[unseeded], weights[unseeded], costs[unseeded]
+
+
+def _add_seeds(
+    rows: Rows,
+    judges: Integers,
+    weights: Floats,
+    costs: Floats,
+    draws: Floats,
+    seeds: Integers,
+    share: float,
+) -> Integers:
+    """Call `_kernels.add_seeds`, with a screen that suits the judges' costs.
+
+    The data's reach does not, once a few huge values have their seeds.
+    """
+    reach = _MOST_REACH * float(np.sqrt(costs.max()))
+    if not 0 < reach < rows.reach:
+        return _kernels.add_seeds(rows, judges, weights, draws, seeds, share)
+    rows = rows._replace(reach=max(reach, SMALLEST_SPREAD))
+    # The screen is centred on the first seed, which must not be one of the huge.
+    home = _kernels.label(rows.part(judges[[len(judges) // 2]]), rows.points(seeds))[0]
+    extended = _kernels.add_seeds(rows, judges, weights, draws, np.roll(seeds, -home), share)
+    extended[: len(seeds)] = seeds
+    return extended
 
 
 def _seed_by_samples(
@@ -115,9 +159,8 @@ def _seed_by_samples(
         judges, weights, total = _kernels.draw_by_cost(costs, rows.weights, fractions)
         if not judges.size:
             break
-        left = total
+        left, judge_costs = total, costs[judges]
         if credited < len(seeds):
-            judge_costs = costs[judges]
             _lower_costs(rows, judge_costs, seeds[credited:], judges)
             kept, weights, left = _kernels.draw_by_cost(
                 judge_costs, weights, rng.random(sample_size)
@@ -125,10 +168,10 @@ def _seed_by_samples(
             if left * oversampling < total / 2:  # Less was left than expected
                 oversampling = total / max(left, total / usable)
                 continue
-            judges = judges[kept]
+            judges, judge_costs = judges[kept], judge_costs[kept]
 
         known = len(seeds)
-        seeds = _kernels.add_seeds(rows, judges, weights, draws, seeds, _COST_LEFT_AT_REDRAW)
+        seeds = _add_seeds(rows, judges, weights, judge_costs, draws, seeds, _COST_LEFT_AT_REDRAW)
         if len(seeds) == known:  # What cost is left underflows
             break
         oversampling = total / max(left * _COST_LEFT_AT_REDRAW, total / usable)
