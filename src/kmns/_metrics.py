@@ -14,8 +14,12 @@ from kmns._checks import SHORTEST_ROW, check_choice, check_range, no_direction
 from kmns._errors import InputError, InputTypeError
 from kmns._kernels import Measure
 from kmns._pool import map_on_threads
+from kmns._repeats import distinct_centers, merge_directions
 from kmns._rows import Rows
 from kmns._types import Floats, Integers, Labels, Matrix
+
+# Fewer rows are labelled in less time than it takes to look for copies among the centres.
+_ROWS_TO_SKIP_COPIES = 2048
 
 
 @runtime_checkable
@@ -86,6 +90,14 @@ class Geometry:
         """Return the centre of some rows of positive weight."""
         raise NotImplementedError
 
+    def rounding_cost(self, columns: int) -> float:
+        """Return the cost that rounding alone can put between points that count as the same."""
+        return 0.0
+
+    def merge_twins(self, centers: Floats) -> Floats:
+        """Return the centres, with those that count as the same made exact copies."""
+        return centers
+
     def _fill(self, table: Matrix, rows: Rows, centers: Floats) -> None:
         self._each_block(rows, centers, table.__setitem__)
 
@@ -113,7 +125,14 @@ class _Compiled(Geometry):
     _measure: Measure
 
     def label(self, rows: Rows, centers: Floats) -> Labels:
-        return _kernels.label(rows, centers, self._measure)
+        if len(rows.values) < _ROWS_TO_SKIP_COPIES:
+            return _kernels.label(rows, centers, self._measure)
+        # A copy wins no row, but would make every row of its original a close call.
+        distinct = distinct_centers(centers)
+        if len(distinct) == len(centers):
+            return _kernels.label(rows, centers, self._measure)
+        labels = _kernels.label(rows, centers[distinct], self._measure)
+        return np.append(distinct, np.int32(-1))[labels]  # -1 stays -1
 
     def rank(self, rows: Rows, centers: Floats, count: int) -> tuple[Labels, Floats]:
         if count > _kernels.MOST_RANKED:
@@ -160,14 +179,25 @@ class Cosine(Euclidean):
     def prepare_centers(self, centers: Floats, argument: str) -> Floats:
         scales = self.prepare(Rows(centers), argument).scales
         # Centres from a fit must keep their bits.
-        scales[np.abs(scales - 1) < 4 * (centers.shape[1] + 4) * np.finfo(float).eps] = 1
+        scales[np.abs(scales - 1) < _unit_rounding(centers.shape[1])] = 1
         return centers * scales[:, np.newaxis]
 
     def costs(self, rows: Rows, centers: Floats, labels: Labels) -> Floats:
         return self._distances(super().costs(rows, centers, labels))
 
+    def rounding_cost(self, columns: int) -> float:
+        return (2 * _unit_rounding(columns)) ** 2 / 2
+
+    def merge_twins(self, centers: Floats) -> Floats:
+        return merge_directions(centers, 2 * _unit_rounding(centers.shape[1]))
+
     def _distances(self, costs: Floats) -> Floats:
         return np.multiply(costs, 0.5, out=costs)
+
+
+def _unit_rounding(columns: int) -> float:
+    """Return how far a vector that passes for a unit one can be from its true direction."""
+    return 4 * (columns + 4) * float(np.finfo(float).eps)
 
 
 class Manhattan(_Compiled):
@@ -176,28 +206,10 @@ class Manhattan(_Compiled):
     metric = "manhattan"
     _measure = Measure.MANHATTAN
 
-    def center(self, rows: Rows, members: Integers) -> Floats:
-        center = np.empty(rows.values.shape[1])
-        for columns in row_blocks(len(center), len(members), 1 << 18):
-            values = np.ascontiguousarray(rows.values[members, columns].T)
-            if rows.weights.size:
-                lower, upper = _weighted_middles(values, rows.weights[members])
-            else:
-                values.sort(axis=1)
-                lower, upper = values[:, (len(members) - 1) // 2], values[:, len(members) // 2]
-            center[columns] = np.add(lower, upper, dtype=np.float64) / 2
-        return center
-
-
-def _weighted_middles(values: Any, weights: Floats) -> tuple[Any, Any]:
-    """Return, for each row of values, those just before and after half the weight."""
-    # As integers, weights sum to the same whatever order the sort gives equal values.
-    shares = 2 * np.ceil(np.ldexp(weights, 60 - np.frexp(weights.sum())[1])).astype(np.int64)
-    order = values.argsort(axis=1)
-    passed, half = shares[order].cumsum(axis=1), shares.sum() // 2
-    each = np.arange(len(values))
-    lower, upper = (passed >= half).argmax(axis=1), (passed > half).argmax(axis=1)
-    return values[each, order[each, lower]], values[each, order[each, upper]]
+    def costs(self, rows: Rows, centers: Floats, labels: Labels) -> Floats:
+        in_use = np.zeros(len(centers), bool)
+        in_use[labels] = True
+        return super().costs(rows, centers[in_use], (in_use.cumsum(dtype=np.int32) - 1)[labels])
 
 
 class Custom(Geometry):

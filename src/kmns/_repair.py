@@ -1,10 +1,10 @@
 """Finds work for centres that attract no row."""
 
-from collections.abc import Iterator
 from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
+from kmns._costliest import Shortlist, costliest_rows, list_costliest
 from kmns._metrics import Geometry
 from kmns._rows import Rows
 from kmns._types import Floats, Integers, Labels
@@ -13,6 +13,7 @@ from kmns._types import Floats, Integers, Labels
 class Assignment(Protocol):
     """Rows, wherever they are held, each given to the nearest of some centres."""
 
+    geometry: Geometry
     centers: Floats
     #: The clusters that have no row of positive weight.
     empty: Integers
@@ -20,8 +21,8 @@ class Assignment(Protocol):
     def redone(self, centers: Floats) -> Self:
         """Return the same rows given to other centres."""
 
-    def costliest_rows(self) -> Iterator[Floats]:
-        """Yield the costliest row, then the costliest were that a centre, while any would gain."""
+    def shortlist(self, centers: Floats, length: int) -> Shortlist:
+        """List the costliest rows, given the centres of the last call, or its own, and any more."""
 
 
 AnyAssignment = TypeVar("AnyAssignment", bound=Assignment)
@@ -34,22 +35,13 @@ def refill(assignment: AnyAssignment) -> AnyAssignment:
     """
     while (empty := assignment.empty).size:
         centers = assignment.centers.copy()
-        moves = list(zip(empty, assignment.costliest_rows(), strict=False))
-        if not moves:
+        targets = costliest_rows(assignment.geometry, centers, len(empty), assignment.shortlist)
+        if not len(targets):
             centers[empty] = np.delete(centers, empty, axis=0)[0]
             return assignment.redone(centers)
-        for cluster, row in moves:
-            centers[cluster] = row
+        centers[empty[: len(targets)]] = targets
         assignment = assignment.redone(centers)
     return assignment
-
-
-def counted_costs(rows: Rows, geometry: Geometry, centers: Floats, labels: Labels) -> Floats:
-    """Return each row's cost, such that a row without weight is never the costliest."""
-    costs = geometry.costs(rows, centers, labels)
-    if rows.weights.size:
-        costs[rows.weights == 0] = -np.inf
-    return costs
 
 
 def empty_clusters(rows: Rows, labels: Labels, k: int) -> Integers:
@@ -68,22 +60,22 @@ def repair(rows: Rows, geometry: Geometry, centers: Floats) -> tuple[Floats, Lab
 class _LocalAssignment:
     def __init__(self, rows: Rows, geometry: Geometry, centers: Floats) -> None:
         self._rows = rows
-        self._geometry = geometry
+        self.geometry = geometry
         self.centers = centers
         self.labels = geometry.label(rows, centers)
         self.empty = empty_clusters(rows, self.labels, len(centers))
+        self._costs: Floats | None = None
+        self._credited = len(centers)
 
     def redone(self, centers: Floats) -> Self:
-        return type(self)(self._rows, self._geometry, centers)
+        return type(self)(self._rows, self.geometry, centers)
 
-    def costliest_rows(self) -> Iterator[Floats]:
-        costs = counted_costs(self._rows, self._geometry, self.centers, self.labels)
-        all_first = np.zeros_like(self.labels)
-        while True:
-            row = int(costs.argmax())
-            point = self._rows.points([row])
-            costs_there = self._geometry.costs(self._rows, point, all_first)
-            if not costs_there[row] < costs[row]:
-                return
-            yield point[0]
-            np.minimum(costs, costs_there, out=costs)
+    def shortlist(self, centers: Floats, length: int) -> Shortlist:
+        rows, geometry = self._rows, self.geometry
+        if self._costs is None:
+            self._costs = geometry.costs(rows, self.centers, self.labels)
+        if len(added := centers[self._credited :]):
+            costs_there = geometry.costs(rows, added, geometry.label(rows, added))
+            np.minimum(self._costs, costs_there, out=self._costs)
+            self._credited = len(centers)
+        return list_costliest(rows, self._costs, length)

@@ -34,8 +34,9 @@ class Rows(NamedTuple):
 
     def part(self, chosen: slice | Integers) -> Rows:
         """Return some rows with their weights and scales."""
+        values = self.values[chosen] if isinstance(chosen, slice) else self.values.take(chosen, 0)
         return self._replace(
-            values=self.values[chosen],
+            values=values,
             weights=self.weights[chosen] if self.weights.size else ONES,
             scales=self.scales[chosen] if self.scales.size else ONES,
         )

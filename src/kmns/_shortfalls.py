@@ -21,9 +21,10 @@ def warn_of_shortfalls(result: Outcome) -> None:
     unconverged, too_few = CATEGORIES.get()
     in_use, k = np.count_nonzero(result.cluster_weights), len(result.cluster_weights)
     if in_use < k:
+        counting = ", counting each direction once" if result.model.metric == "cosine" else ""
         message = (
-            f"X has only {in_use} distinct rows for k = {k} clusters. The spare centres are "
-            "repeats, with size 0."
+            f"X has only {in_use} distinct rows for k = {k} clusters{counting}. The spare centres "
+            "are repeats, with size 0."
         )
         warn_caller(message, too_few)
     elif result.stop_reason == "max_iter":

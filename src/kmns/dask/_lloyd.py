@@ -9,15 +9,15 @@ from __future__ import annotations
 import functools
 import hashlib
 import math
-from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from kmns import _kernels
+from kmns._costliest import Shortlist, list_costliest, merge_shortlists
 from kmns._metrics import Cosine, Geometry
 from kmns._model import Model
-from kmns._repair import counted_costs, refill
+from kmns._repair import refill
 from kmns._rows import Rows
 from kmns._types import Floats, Integers, Labels, StopReason
 from kmns.dask._chunks import Chunks
@@ -34,6 +34,7 @@ class ChunkedRun:
         self.moved = 0
         self._chunks = chunks
         self._geometry = geometry
+        centers = geometry.merge_twins(centers)
         self._partition = _Partition(geometry, centers, centers)
         self._next: _Assignment | None = None
         self._centers_seen: set[bytes] = set()
@@ -50,6 +51,7 @@ class ChunkedRun:
 
         spherical = isinstance(self._geometry, Cosine)
         centers = _kernels.means(assignment.sums.totals.copy(), assignment.centers, spherical)
+        centers = self._geometry.merge_twins(centers)
         self._partition = _Partition(self._geometry, assignment.centers, centers)
         # Centres repeat when no row moved, or when rounding sends tied rows round in a circle.
         state = hashlib.sha256(centers.tobytes()).digest()
@@ -128,24 +130,20 @@ class _Assignment:
         self, chunks: Chunks, geometry: Geometry, centers: Floats, earlier: _Partition | None = None
     ) -> None:
         self._chunks = chunks
-        self._geometry = geometry
+        self.geometry = geometry
         self.centers = centers
         job = functools.partial(_sum_chunk, geometry, centers, earlier)
         self.sums = chunks.reduce(job, _merge_sums)
         self.empty = np.flatnonzero(self.sums.totals[:, 0, -1] == 0)
 
     def redone(self, centers: Floats) -> Self:
-        return type(self)(self._chunks, self._geometry, centers)
+        return type(self)(self._chunks, self.geometry, centers)
 
-    def costliest_rows(self) -> Iterator[Floats]:
-        centers = self.centers
-        while True:
-            job = functools.partial(_costliest_in_chunk, self._geometry, centers)
-            cost, row = self._chunks.reduce(job, _first_costliest)
-            if cost <= 0:
-                return
-            yield row
-            centers = np.vstack([centers, row])
+    def shortlist(self, centers: Floats, length: int) -> Shortlist:
+        job = functools.partial(_shortlist_chunk, self.geometry, centers, length)
+        merge = functools.partial(merge_shortlists, length)
+        listed: Shortlist = self._chunks.reduce(job, merge)
+        return listed
 
 
 def _sum_chunk(
@@ -177,14 +175,9 @@ def _add_totals(left: Floats, right: Floats) -> Floats:
     return np.stack([high, left[:, 1] + right[:, 1] + error], axis=1)
 
 
-def _costliest_in_chunk(
-    geometry: Geometry, centers: Floats, rows: Rows, _: int
-) -> tuple[float, Floats]:
+def _shortlist_chunk(
+    geometry: Geometry, centers: Floats, length: int, rows: Rows, _: int
+) -> Shortlist:
     rows = geometry.prepare(rows)
-    costs = counted_costs(rows, geometry, centers, geometry.label(rows, centers))
-    row = int(costs.argmax())
-    return costs[row], rows.points([row])[0]
-
-
-def _first_costliest(candidates: list[tuple[float, Floats]]) -> tuple[float, Floats]:
-    return max(candidates, key=lambda candidate: candidate[0])
+    costs = geometry.costs(rows, centers, geometry.label(rows, centers))
+    return list_costliest(rows, costs, length)
