@@ -71,6 +71,12 @@ def blobs(n: int, d: int, k: int, spread: float = 2) -> Array:
     return rng.normal(spread * rng.standard_normal((k, d))[rng.integers(k, size=n)])
 
 
+def with_fill_values(count: int) -> Array:
+    X = noise(20_000, 64).astype(np.float32)
+    X[:count] = 9.97e36  # netCDF's
+    return X
+
+
 def mapped_blobs(n: int, d: int, k: int) -> Array:
     """Float32 rows, never all in memory, in a nameless file that goes when the array does."""
     rng = np.random.default_rng(0)
@@ -113,6 +119,7 @@ WORKLOADS = (
 )
 MANY_CENTRES = (Case("fashion-k1024", 1024, fashion),)
 DENSE = (Case("dense", 2048, lambda: noise(40_000, 256).astype(np.float32)),)
+FILL_VALUES = tuple(Case(f"{n}-filled", 300, partial(with_fill_values, n)) for n in (0, 1, 1000))
 TINY = (Case("100-rows", 3, partial(blobs, 100, 2, 3)),)
 MILLION = (Case("million", 256, partial(blobs, 1_000_000, 16, 256)),)
 TEN_MILLION = (Case("ten-million", 64, partial(blobs, 10_000_000, 16, 64)),)

@@ -56,11 +56,11 @@ def seeding(task: Task) -> Call:
     )
 
 
-def xmeans(task: Task, variance: str) -> Call:
+def xmeans(task: Task, criterion: str) -> Call:
     import kmns
 
     def call(seed: int) -> Outcome:
-        result = kmns.xmeans(task.X, variance=variance, rng=seed)
+        result = kmns.xmeans(task.X, criterion=criterion, rng=seed)
         return outcome(result, k=len(result.centers))
 
     return call

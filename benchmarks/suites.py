@@ -140,6 +140,9 @@ SUITES: dict[str, list[Table]] = {
             metric="manhattan",
         )
     ],
+    "fill-values": [
+        Table("The default call beside fill values", [DEFAULT], cases=cases.FILL_VALUES, seeds=3)
+    ],
     "many-centres": [
         Table(
             "25 Lloyd iterations on all rows, seeding included",
@@ -232,7 +235,7 @@ SUITES: dict[str, list[Table]] = {
         ),
         own_start(
             "Choosing k",
-            [C(f"xmeans {v}", ours.xmeans, variance=v) for v in ("auto", "shared")],
+            [C(f"xmeans {c}", ours.xmeans, criterion=c) for c in ("valleys", "bic")],
             [C("scikit-learn at every k", peers.sklearn_every_k)],
             labelled=True,
             seeds=1,

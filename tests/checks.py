@@ -32,9 +32,10 @@ def center_of(rows, weights, metric="euclidean"):
         return np.median(np.repeat(rows, weights.astype(int), axis=0), axis=0)
     if metric == "cosine":
         return unit_rows([center_of(unit_rows(rows), weights)])[0]
-    # Offsets from the heaviest row keep the digits that a plain sum would lose.
+    # Offsets from the heaviest row keep the digits that a plain sum would lose, and NumPy sums
+    # pairwise only along a contiguous axis.
     anchor = rows[weights.argmax()]
-    return anchor + np.average(rows - anchor, axis=0, weights=weights)
+    return anchor + np.average(np.ascontiguousarray((rows - anchor).T), axis=1, weights=weights)
 
 
 def centers_of(X, labels, weights=None, metric="euclidean"):

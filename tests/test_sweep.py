@@ -5,6 +5,7 @@ import pytest
 from checks import digest
 from numpy.testing import assert_allclose, assert_array_equal
 from probes import assert_ctrl_c_ends, traced_peak
+from sklearn.datasets import load_iris
 from sklearn.metrics import silhouette_score
 from workloads import blobs, every_metric, groups, noise, weights_of
 
@@ -116,3 +117,20 @@ def test_bad_ks_is_refused_before_any_fit(ks, error, message):
     with pytest.raises(error, match=message):
         kmns.sweep(noise(20, 2), ks, progress=records.append)
     assert not records
+
+
+@pytest.mark.parametrize("options", [{}, {"n_init": 2}, {"init": "random"}, {"metric": "cosine"}])
+@pytest.mark.parametrize("seed", range(6))
+def test_inertia_never_rises_with_k(seed, options):
+    X, ks = load_iris().data, np.random.default_rng(seed).permutation(np.arange(1, 21))
+    table = kmns.sweep(X, ks, rng=seed, **options)
+    assert_array_equal(table.k, ks)
+    assert [len(model.centers) for model in table.models] == ks.tolist()
+    assert np.all(np.diff(table.inertia[ks.argsort()]) < 0)
+
+
+@pytest.mark.parametrize("copies", [1, 50])
+def test_bic_is_finite_when_every_row_lies_on_a_centre(copies):
+    table = kmns.sweep(groups(SQUARE, 3, 0.1)[0].repeat(copies, axis=0), [1, 4, 11, 12], rng=0)
+    assert np.isfinite(table.bic).all()
+    assert table.k[table.bic.argmin()] == (4 if copies == 1 else 12)

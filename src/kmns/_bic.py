@@ -11,19 +11,17 @@ Variance: TypeAlias = Literal["shared", "per-cluster", "auto"]
 VARIANCES: tuple[Variance, ...] = ("shared", "per-cluster", "auto")
 
 
-def bic(weights: Floats, inertias: Floats, d: int, variance: Variance) -> float:
-    """Score clusters of the given weights and inertias in d dimensions; lower is better."""
-    if variance == "auto":
-        return min(bic(weights, inertias, d, "shared"), bic(weights, inertias, d, "per-cluster"))
-    inertias, weights = inertias[weights > 0], weights[weights > 0]
-    k, n = len(weights), weights.sum()
-    if variance == "shared":
-        if not inertias.any():
-            return -math.inf
-        variances, parameters = inertias.sum() / (n * d), k * (d + 1)
-    else:
-        if not inertias.all():
-            return math.inf
-        variances, parameters = inertias / (weights * d), k * (d + 2) - 1
-    deviances = d * (np.log(2 * np.pi * variances) + 1) - 2 * np.log(weights / n)
-    return float((weights * deviances).sum() + parameters * math.log(n))
+def bics(weights: Floats, inertia: float, inertias: Floats, d: int) -> dict[Variance, float]:
+    """Score clusters in d dimensions, by their total inertia and by each one's; lower is better."""
+    if not weights.all():
+        inertias, weights = inertias[weights > 0], weights[weights > 0]
+    k, n = len(weights), float(weights.sum())
+    common = n * d * (math.log(2 * math.pi / d) + 1) - 2 * (weights * np.log(weights / n)).sum()
+    shared, separate = -math.inf, math.inf
+    if inertia:
+        shared = common + n * d * math.log(inertia / n) + k * (d + 1) * math.log(n)
+    if inertias.all():
+        separate = common + d * (weights * np.log(inertias / weights)).sum()
+        separate += (k * (d + 2) - 1) * math.log(n)
+    shared, separate = float(shared), float(separate)
+    return {"shared": shared, "per-cluster": separate, "auto": min(shared, separate)}

@@ -9,7 +9,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from kmns import _kernels
-from kmns._bic import VARIANCES, Variance, bic
+from kmns._bic import VARIANCES, Variance, bics
 from kmns._checks import check_choice, check_integer
 from kmns._errors import InputError
 from kmns._metrics import Geometry
@@ -183,7 +183,7 @@ class Result(Outcome):
             )
         weights = self.cluster_weights * self._rows_per_weight
         inertias = self.cluster_inertia * self._rows_per_weight
-        return bic(weights, inertias, self._own_centers.shape[1], variance)
+        return bics(weights, inertias.sum(), inertias, self._own_centers.shape[1])[variance]
 
     def predict(self, X: Table) -> Labels:
         """Find each row's nearest centre; see `Model.predict`."""

@@ -20,7 +20,7 @@ def silhouettes(rows: Rows, geometry: Geometry, labelings: Sequence[Labels]) -> 
         np.unique(labels, return_inverse=True)[1].astype(np.int32) for labels in labelings
     ]
     totals = np.zeros(len(labelings))
-    for block in row_blocks(count, count, 1 << 18):
+    for block in row_blocks(count, count + rows.values.shape[1] // 8, 1 << 18):
         distances = geometry.table(rows, rows.points(np.arange(block.start, block.stop)))
         by_row = Rows(distances, weights=rows.weights, threads=rows.threads)
         for number, clusters in enumerate(clusterings):

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kmns._checks import check_k, check_rng
-from kmns._criterion import Criterion
 from kmns._errors import InputError, InputTypeError
 from kmns._kmeans import kmeans
 from kmns._metrics import EUCLIDEAN, geometry_of
 from kmns._model import Model
-from kmns._rows import rows_to_fit
+from kmns._rows import Rows, rows_to_fit
+from kmns._selection.criterion import Criterion
+from kmns._selection.resolution import Resolution
 from kmns._silhouette import silhouettes
 from kmns._tables import format_table
-from kmns._types import Floats, Integers, Table
+from kmns._types import Floats, Integers, Labels, Seed, StopReason, Table
 
 _SILHOUETTE_ROWS = 5000
 
@@ -58,6 +60,9 @@ class Sweep:
 def sweep(X: Table, ks: Iterable[int], **kmeans_options: Any) -> Sweep:
     """Run `kmeans` for each k, and score the results.
 
+    The inertia never rises with k: a fit that ends above that of a smaller k is made again, from
+    the smaller one's centres.
+
     Parameters
     ----------
     X : array-like of shape (n, d)
@@ -75,26 +80,54 @@ def sweep(X: Table, ks: Iterable[int], **kmeans_options: Any) -> Sweep:
     geometry = geometry_of(kmeans_options.get("metric", "euclidean"))
     rows = rows_to_fit(X, kmeans_options.pop("weights", None), kmeans_options.get("threads"))
     counts = _check_ks(ks, len(rows.values))
-    criterion = Criterion.of(rows) if geometry is EUCLIDEAN else None
-    sample = np.flatnonzero(rows.weights) if rows.weights.size else np.arange(len(rows.values))
-    if len(sample) > _SILHOUETTE_ROWS:
-        sample = check_rng(kmeans_options.get("rng")).choice(
-            sample, _SILHOUETTE_ROWS, replace=False
-        )
+    criterion = Criterion.of(rows, Resolution.of(rows)) if geometry is EUCLIDEAN else None
+    sample = _silhouette_sample(rows, kmeans_options.get("rng"))
 
-    models, inertias, bics, labelings = [], [], [], []
-    for k in counts:
-        fit = kmeans(rows, k, **kmeans_options)
-        models.append(fit.model)
-        inertias.append(fit.inertia)
-        bics.append(criterion.score(fit, "shared") if criterion else math.nan)
-        labelings.append(fit.labels[sample])
-        if fit.stop_reason == "callback":
+    def line(k: int, **options: Any) -> _Line:
+        fit = kmeans(rows, k, **kmeans_options | options)
+        score = criterion.score(fit, "shared") if criterion else math.nan
+        return _Line(fit.model, fit.inertia, score, fit.labels[sample], fit.stop_reason)
+
+    lines: dict[int, _Line] = {}
+    for k, options in _fits_needed(counts, lines):
+        lines[k] = line(k, **options)
+        if lines[k].stop_reason == "callback":
             break
+    models, inertias, bics, labelings, _ = zip(*lines.values(), strict=True)
     widths = silhouettes(geometry.prepare(rows.part(sample)), geometry, labelings)
-    return Sweep(
-        np.array(counts[: len(models)]), np.array(inertias), np.array(bics), widths, tuple(models)
-    )
+    return Sweep(np.array(list(lines)), np.array(inertias), np.array(bics), widths, models)
+
+
+class _Line(NamedTuple):
+    """What is kept of one fit."""
+
+    model: Model
+    inertia: float
+    bic: float
+    sample_labels: Labels
+    stop_reason: StopReason
+
+
+def _fits_needed(
+    counts: list[int], lines: dict[int, _Line]
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield each k, and then a better start for any whose line is worse than a smaller k's."""
+    for k in counts:
+        yield k, {}
+    for smaller, k in itertools.pairwise(sorted(counts)):
+        if lines[k].inertia > lines[smaller].inertia:
+            centers = lines[smaller].model.centers
+            # The repeated centres attract no row, so the fit moves them to the costliest.
+            yield k, {"init": np.resize(centers, (k, centers.shape[1])), "n_init": 1}
+
+
+def _silhouette_sample(rows: Rows, rng: Seed) -> Integers | slice:
+    if len(rows.values) <= _SILHOUETTE_ROWS and rows.weights.all():
+        return slice(None)  # Which needs no copy
+    sample = np.flatnonzero(rows.weights) if rows.weights.size else np.arange(len(rows.values))
+    if len(sample) <= _SILHOUETTE_ROWS:
+        return sample
+    return check_rng(rng).choice(sample, _SILHOUETTE_ROWS, replace=False)
 
 
 def _check_ks(ks: Iterable[int], rows: int) -> list[int]:

@@ -26,7 +26,7 @@ from kmns._result import Result
 from kmns._runs import Algorithm
 from kmns._shortfalls import CATEGORIES
 from kmns._types import Floats, Labels, Matrix, Seed, Table
-from kmns._xmeans import xmeans
+from kmns._xmeans import CriterionName, xmeans
 
 with needs_extra("sklearn"):
     from sklearn import base, exceptions
@@ -387,7 +387,7 @@ class KMeans(_Clusterer):
 
 
 class XMeans(_Clusterer):
-    """K-means that chooses the number of clusters by BIC, as `kmns.xmeans` does.
+    """K-means that chooses the number of clusters, as `kmns.xmeans` does.
 
     Parameters
     ----------
@@ -404,14 +404,14 @@ class XMeans(_Clusterer):
         As for `KMeans`. ``result_.bic_by_k`` has the score of each number tried.
     """
 
-    criterion: str = "valleys"
+    criterion: CriterionName = "valleys"
 
     def __init__(
         self,
         k_min: int = 1,
         k_max: int | None = None,
         *,
-        criterion: str = "valleys",
+        criterion: CriterionName = "valleys",
         metric: str | Metric = "euclidean",
         variance: Variance = "auto",
         random_state: Seed = None,
@@ -432,6 +432,8 @@ class XMeans(_Clusterer):
             X,
             self.k_min,
             self.k_max,
+            criterion=self.criterion,
+            metric=self.metric,
             variance=self.variance,
             weights=weights,
             rng=_as_rng(self.random_state),

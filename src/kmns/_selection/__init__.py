@@ -1,0 +1,1 @@
+"""Choosing the number of clusters: the BIC proposes, and valleys in the density confirm."""

@@ -1,0 +1,182 @@
+"""Joins proposed clusters until every two neighbours have a valley in the density between them."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from kmns import _kernels
+from kmns._rows import Rows
+from kmns._selection.dips import Dip
+from kmns._selection.projections import Group, Projector
+from kmns._selection.single_cloud import is_single_cloud
+from kmns._types import Floats, Integers
+
+Pair: TypeAlias = tuple[int, int]
+
+# The significance that a dip needs. Chance seldom reaches the first in a uniform cloud, nor the
+# second in a tapering cloud or among a few rows. The last two serve where the other dips show
+# that the BIC's clusters are real.
+_CLEAR, _LIKELY, _TIGHT, _FAINT = 3.1, 2.4, 1.8, 1.5
+_FEW_ROWS = 15
+_NEIGHBORS = 6
+# Groups touch if the valley between them has this share of the lower peak's density.
+_TOUCHING = 0.04
+# Clusters evidently overlap if this share of them touch across clear dips, and few have faint ones.
+_SHARE_TOUCHING, _SHARE_FAINT = 0.5, 0.3
+# So few rows can show no peak. They stay apart only if they are this many radii from a group,
+# and would drag its mean by this many.
+_OUTLIER_ROWS, _OUTLIER_RADII, _OUTLIER_DRAG = 4, 30, 2
+_EMPTY_VALLEY = Dip(math.inf, 0.0)
+
+
+class Valleys:
+    """Groups, numbered as the proposals were and then as they are made, and the dips between."""
+
+    def __init__(self, projector: Projector, members: list[Integers], centers: Floats) -> None:
+        self._projector = projector
+        self._proposed = self._made = len(centers)
+        self._groups = {
+            number: projector.group(rows, center)
+            for number, (rows, center) in enumerate(zip(members, centers, strict=True))
+            if rows.size
+        }
+        self._proposals = {number: [number] for number in self._groups}
+        self._dips: dict[Pair, Dip] = {}
+        self._overlapping = self._tight = False
+
+    def join(self, fewest: int) -> list[list[int]]:
+        """Return the proposals that make up each remaining cluster, of which `fewest` must stay."""
+        pairs = self._neighbors()
+        self._note_plain_dips(pairs)
+        self._overlapping = self._overlap_is_common(pairs)
+        self._tight = self._all_are_tight(pairs)
+        while self._join_dipless(pairs, fewest) or self._join_single_clouds(pairs, fewest):
+            pairs = self._neighbors()
+        return list(self._proposals.values())
+
+    def _neighbors(self) -> list[Pair]:
+        """List the pairs of nearby groups, the cheapest to join by Ward's criterion first."""
+        numbers, count = np.array(list(self._groups)), len(self._groups)
+        if count < 2:
+            return []
+        means = np.array([group.mean for group in self._groups.values()])
+        sizes = np.array([len(group.rows) for group in self._groups.values()])
+        nearest, squares = _kernels.rank(Rows(means, threads=1), means, min(count, _NEIGHBORS + 1))
+        own, other = np.arange(count).repeat(nearest.shape[1]), nearest.ravel()
+        costs = squares.ravel() * (sizes[own] * sizes[other] / (sizes[own] + sizes[other]))
+        # A row or two would fail the test with any group, and so meet only the nearest.
+        closest = np.where(nearest[:, 0] == np.arange(count), nearest[:, 1], nearest[:, 0])
+        is_tried = (sizes[own] > 2) | (closest[own] == other)
+        is_tried &= ((sizes[other] > 2) | (closest[other] == own)) & (own != other)
+        pairs = np.sort(numbers[np.c_[own, other][is_tried]], axis=1)
+        return list(dict.fromkeys(map(tuple, pairs[costs[is_tried].argsort(stable=True)].tolist())))
+
+    def _note_plain_dips(self, pairs: list[Pair]) -> None:
+        if pairs:
+            places = np.searchsorted(list(self._groups), pairs)
+            dips = self._projector.quick_dips(list(self._groups.values()), places)
+            self._dips = {p: dip for p, dip in zip(pairs, dips, strict=True) if dip[0] >= _CLEAR}
+
+    def _dip(self, pair: Pair) -> Dip:
+        if pair not in self._dips:
+            left, right = self._groups[pair[0]], self._groups[pair[1]]
+            dip = _EMPTY_VALLEY
+            if not _are_outliers(*sorted((left, right), key=lambda group: len(group.rows))):
+                dip = self._projector.along_means(left, right)
+            if dip.significance < _CLEAR:
+                dip = max(dip, self._projector.along_discriminant(left, right))
+            self._dips[pair] = dip
+        return self._dips[pair]
+
+    def _overlap_is_common(self, pairs: list[Pair]) -> bool:
+        """Say whether the BIC's round, overlapping clusters are borne out nearly everywhere."""
+        faint: set[int] = set()
+        touching: set[int] = set()
+        for pair in pairs:
+            if (dip := self._dip(pair)).significance < _CLEAR:
+                faint.update(pair)
+            elif dip.floor > _TOUCHING:
+                touching.update(pair)
+            if len(faint) > _SHARE_FAINT * len(self._groups):
+                return False
+        return len(touching) >= _SHARE_TOUCHING * len(self._groups)
+
+    def _all_are_tight(self, pairs: list[Pair]) -> bool:
+        """Say whether there are several clusters, each of which shows what few rows can."""
+        return len(self._groups) > 2 and all(self._dip(pair)[0] >= _TIGHT for pair in pairs)
+
+    def _has_valley(self, pair: Pair, pairs: list[Pair]) -> bool:
+        if (significance := self._dip(pair).significance) >= _CLEAR:
+            return True
+        has_few = min(len(self._groups[number].rows) for number in pair) < _FEW_ROWS
+        if max(pair) < self._proposed and (self._overlapping or (has_few and self._tight)):
+            return significance >= _FAINT
+        if significance < _LIKELY:
+            return False
+        beside = (self._dip(other) for other in pairs if self._shares_a_group(other, pair))
+        return has_few or any(dip[0] >= _CLEAR and dip.floor > _TOUCHING for dip in beside)
+
+    def _shares_a_group(self, other: Pair, pair: Pair) -> bool:
+        return not set(pair).isdisjoint(other) and self._groups.keys() >= set(other)
+
+    def _join_dipless(self, pairs: list[Pair], fewest: int) -> bool:
+        """Make those joins that need not wait for a cheaper one, and say if there were any."""
+        waiting: set[int] = set()
+        for pair in pairs:
+            if len(self._groups) <= fewest:
+                break
+            if not waiting.isdisjoint(pair):
+                waiting.update(pair)
+            elif not self._has_valley(pair, pairs):
+                self._join(list(pair))
+                waiting.update(pair)
+        return bool(waiting)
+
+    def _join_single_clouds(self, pairs: list[Pair], fewest: int) -> bool:
+        """Join each set of touching groups whose dips come only from the shapes of their cells."""
+        if len(self._groups) <= fewest:
+            return False
+        touching = [pair for pair in pairs if self._dip(pair).floor > _TOUCHING]
+        before = len(self._groups)
+        for numbers in _connected(touching):
+            groups = [self._groups[number] for number in numbers]
+            if len(groups) > 2 and is_single_cloud(groups, self._projector):
+                self._join(numbers[: len(self._groups) - fewest + 1])
+        return len(self._groups) < before
+
+    def _join(self, numbers: list[int]) -> None:
+        group, proposals = self._groups.pop(numbers[0]), self._proposals.pop(numbers[0])
+        for number in numbers[1:]:
+            group = group.joined(self._groups.pop(number))
+            proposals += self._proposals.pop(number)
+        self._groups[self._made], self._proposals[self._made] = group, proposals
+        self._made += 1
+
+
+def _are_outliers(few: Group, many: Group) -> bool:
+    """Say whether a few rows are so remote that no k-means fit would leave them with a group."""
+    if len(few.rows) > _OUTLIER_ROWS or len(many.rows) < 3:
+        return False
+    radius = math.sqrt(many.squares.sum() / len(many.rows))
+    distance = math.sqrt(np.square(few.mean - many.mean).sum())
+    drag = distance * len(few.rows) / (len(few.rows) + len(many.rows))
+    return radius > 0 and distance > _OUTLIER_RADII * radius and drag > _OUTLIER_DRAG * radius
+
+
+def _connected(pairs: list[Pair]) -> Iterator[list[int]]:
+    """Yield each set of groups that the pairs connect."""
+    pairs_of = defaultdict(list)
+    for pair in pairs:
+        for number in pair:
+            pairs_of[number].append(pair)
+    unseen = dict.fromkeys(pairs_of, True)
+    while unseen:
+        numbers = [unseen.popitem()[0]]
+        for number in numbers:
+            numbers += [n for pair in pairs_of[number] for n in pair if unseen.pop(n, False)]
+        yield numbers
