@@ -1,43 +1,55 @@
 sources = files(
-  'arenas.f90',
-  'assignment.f90',
-  'batches.f90',
-  'centering.f90',
-  'close_calls.f90',
-  'clusterings.f90',
-  'costs.f90',
-  'cycles.f90',
-  'datasets.f90',
-  'distances.f90',
-  'drifts.f90',
-  'entry_points.f90',
-  'expansions.f90',
-  'flags.f90',
-  'gaps.f90',
-  'group_screening.f90',
-  'grouping.f90',
-  'handover.f90',
-  'hartigan_wong.f90',
-  'juries.f90',
-  'lloyd.f90',
-  'optimal_forecasts.f90',
-  'pacing.f90',
-  'queries.f90',
-  'query_plans.f90',
-  'quick_forecasts.f90',
-  'ranges.f90',
-  'rivals.f90',
-  'sampling.f90',
-  'screens.f90',
-  'searches.f90',
-  'seeding.f90',
-  'shortlists.f90',
-  'sketches.f90',
-  'sums.f90',
-  'tables.f90',
-  'transfers.f90',
-  'windows.f90',
-  'workspaces.f90',
+  'base/arenas.f90',
+  'base/datasets.f90',
+  'base/loops.f90',
+  'base/pacing.f90',
+  'base/status.f90',
+  'base/tuning.f90',
+  'kernels/direct_distances.f90',
+  'kernels/distances.f90',
+  'kernels/flags.f90',
+  'kernels/integer_tiles.f90',
+  'screen/decisions.f90',
+  'screen/error_bounds.f90',
+  'screen/grouping.f90',
+  'screen/integer_screens.f90',
+  'screen/quantized_rows.f90',
+  'screen/screened_rows.f90',
+  'screen/screens.f90',
+  'bounds/batches.f90',
+  'bounds/candidates.f90',
+  'bounds/drifts.f90',
+  'bounds/finders.f90',
+  'bounds/group_screening.f90',
+  'bounds/lower_bounds.f90',
+  'bounds/searches.f90',
+  'partition/cycles.f90',
+  'partition/partitions.f90',
+  'partition/summing.f90',
+  'partition/sums.f90',
+  'partition/transfers.f90',
+  'lloyd/assignment.f90',
+  'lloyd/lloyd.f90',
+  'lloyd/lloyd_states.f90',
+  'hartigan_wong/blocks.f90',
+  'hartigan_wong/first_choices.f90',
+  'hartigan_wong/handover.f90',
+  'hartigan_wong/hartigan_wong.f90',
+  'hartigan_wong/optimal_lookahead.f90',
+  'hartigan_wong/quick_lookahead.f90',
+  'hartigan_wong/targets.f90',
+  'hartigan_wong/transfer_states.f90',
+  'seeding/sampling.f90',
+  'seeding/seed_samples.f90',
+  'seeding/seeding.f90',
+  'scoring/costs.f90',
+  'scoring/expansions.f90',
+  'scoring/queries.f90',
+  'scoring/query_plans.f90',
+  'scoring/ranges.f90',
+  'scoring/tables.f90',
+  'binding/entry_points.f90',
+  'binding/workspaces.f90',
 )
 
 # Each level: its flags, and the points in a tile.
@@ -50,7 +62,7 @@ if cc.links('int main(void) { return __builtin_cpu_supports("x86-64-v4"); }', na
   }
   cpu_args += '-DBUILT_FOR_LEVELS'
 endif
-py.extension_module('_cpu', 'cpu_level.c', c_args: cpu_args, subdir: 'kmns', install: true)
+py.extension_module('_cpu', 'binding/cpu_level.c', c_args: cpu_args, subdir: 'kmns', install: true)
 
 common_args = fc.get_supported_arguments(
   '-frecursive',  # Locals on the stack: calls run at once on several Python threads
@@ -62,9 +74,9 @@ common_args = fc.get_supported_arguments(
 )
 # Meson does not follow Fortran's include lines, so a change must show in the flags.
 fs = import('fs')
-foreach name : ['parts', 'tile']
+foreach name : ['base/take', 'kernels/parts', 'kernels/squares', 'kernels/tile']
   fs.read(name + '.inc')
-  common_args += '-D@0@_version=@1@'.format(name, fs.hash(name + '.inc', 'md5'))
+  common_args += '-D@0@_version=@1@'.format(fs.name(name), fs.hash(name + '.inc', 'md5'))
 endforeach
 if get_option('checked')
   common_args += ['-fcheck=all', '-g', '-O1']
@@ -81,21 +93,22 @@ foreach level, settings : levels
     # Only the screen may fuse and reorder sums, so it is kept out of link-time inlining.
     screen_kernel = static_library(
       name,
-      'kinds.F90',
-      'ranking.f90',
-      'tiles.f90',
+      'base/kinds.F90',
+      'kernels/ranking.f90',
+      'kernels/tiles.f90',
       fortran_args: args + [
         '-ffp-contract=fast',
         '-fassociative-math',
         '-fno-signed-zeros',
         '-DDATA_KIND=real' + precision,
+        '-DCHECKED=.@0@.'.format(get_option('checked')),
         '-DTILE_POINTS=@0@'.format(settings[1]),
       ],
       dependencies: openmp,
       override_options: ['b_lto=false'],
     )
     binding = custom_target(
-      input: ['entry_points.f90', 'float@0@.f2cmap'.format(precision)],
+      input: ['binding/entry_points.f90', 'binding/float@0@.f2cmap'.format(precision)],
       output: [name + 'module.c', name + '-f2pywrappers2.f90'],
       command: f2py + ['@INPUT0@', '-m', name, '--f2cmap', '@INPUT1@', '--build-dir', '@OUTDIR@'],
     )
@@ -104,6 +117,7 @@ foreach level, settings : levels
       sources,
       binding,
       fortran_args: args + ['-ffp-contract=off'],
+      include_directories: 'kernels',
       link_args: link_args,
       link_with: screen_kernel,
       link_language: 'fortran',

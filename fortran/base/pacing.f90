@@ -1,0 +1,38 @@
+!> Makes a call return every few milliseconds, so that Python can see Ctrl-C and call again.
+!> No result depends on where a call pauses.
+module pacing
+    use kinds, only: int64
+    use tuning, only: chosen, path_steps, seconds_between_pauses
+    implicit none (type, external)
+    private
+    public :: next_pause, is_due, now
+
+    type, public :: timer
+        integer(int64) :: deadline  !< As `now` counts
+        integer :: steps            !< That are left; finite only in tests
+    end type timer
+
+contains
+
+    function next_pause() result(clock)
+        type(timer) :: clock
+
+        integer(int64) :: ticks_per_second
+
+        call system_clock(clock%deadline, ticks_per_second)
+        clock%deadline = clock%deadline + int(seconds_between_pauses * ticks_per_second, int64)
+        clock%steps = chosen(path_steps, huge(1))
+    end function next_pause
+
+    !> Ask after each step, never before the first, so that every call makes progress.
+    logical function is_due(clock)
+        type(timer), intent(inout) :: clock
+
+        clock%steps = clock%steps - 1
+        is_due = now() > clock%deadline .or. clock%steps <= 0
+    end function is_due
+
+    integer(int64) function now()
+        call system_clock(now)
+    end function now
+end module pacing

@@ -1,0 +1,107 @@
+!> Every constant that trades one kind of speed for another. None can change a result.
+!> They were tuned on AMD Zen 3 and Zen 5. A "term" is one column of one distance.
+module tuning
+    use kinds, only: dp, int64, sp
+    implicit none (type, external)
+    public
+
+    ! Loops and pauses
+    real(dp), parameter :: seconds_between_pauses = 0.03_dp  !< Well within Ctrl-C's 0.2 s
+    integer(int64), parameter :: chunk_terms = 2_int64**27   !< A few milliseconds
+    integer, parameter :: largest_chunk = 4096      !< Rows; their lists must fit on the stack
+    integer, parameter :: chunk_multiple = 32       !< Whole panels, and whole words of flags
+    integer, parameter :: chunks_per_thread = 4     !< So that threads finish close together
+    integer, parameter :: row_cost_in_centers = 16  !< Fetching and converting a row
+    integer, parameter :: float64_cost = 4          !< Of a term, against the float32 screen's
+    integer, parameter :: values_in_a_chunk = 2**16  !< Of a pass that only reads them
+
+    ! Fetching rows
+    integer, parameter :: dense_run_spacing = 2      !< The hardware follows closer rows by itself,
+    integer, parameter :: most_prefetched_lines = 8  !< and the rest of a longer row
+    integer, parameter :: values_in_first_cache = 4096
+    integer(int64), parameter :: batch_values = 2_int64**17  !< A batch stays in the second cache
+
+    ! Sums
+    integer(int64), parameter :: values_between_pauses = 2_int64**21  !< A few milliseconds
+    integer, parameter :: row_cost_in_columns = 6          !< Finding a row's sum, and its weight
+    integer, parameter :: values_worth_threads = 16384     !< Fewer are added before a thread wakes
+    integer, parameter :: summed_at_once = 1024            !< Enough to keep many loads in flight
+    integer, parameter :: center_values_in_a_chunk = 2048  !< Likewise for taking means
+
+    ! The screen's layout
+    !> With few columns, picking the nearest costs more than the distances, and is cheaper with rows
+    !> in the lanes. With many, it is turning rows into panels that costs.
+    integer, parameter :: longest_row_in_lanes = 50
+    !> A bound on a group must save more than it costs to keep. So there is one group up to these
+    !> panels and panels times columns (twice that for short rows), and a group of short rows has
+    !> enough panels to make up so many columns.
+    integer, parameter :: most_ungrouped_panels = 18, ungrouped_terms = 200, columns_in_a_group = 16
+    integer, parameter :: most_groups = 256  !< Each has a queue of rows in every batch
+    integer, parameter :: grouping_rounds = 4  !< Of 2-means; just one for more centre values than
+    integer(int64), parameter :: most_values_regrouped = 2_int64**21  !< this, as it cannot pause
+    !> Long rows make a distance dear enough to pay for several bounds in a group.
+    integer, parameter :: columns_for_fine_slots = 512, columns_per_fine_slot = 3
+    !> So do small clusters: a transfer moves their centres far, and spoils the bound of a group.
+    integer, parameter :: rows_in_a_small_cluster = 32
+
+    ! Quantised rows
+    integer, parameter :: columns_worth_quantizing = 10  !< Shorter rows fit in a cache line or two
+    integer, parameter :: slots_before_quantizing = 64   !< Bounds have first call on the memory
+    integer, parameter :: passes_before_quantizing = 2   !< A shorter run would not repay the copy
+    real(sp), parameter :: coarsest_quantization = 1.0e-3_sp  !< Beyond this, close calls abound
+
+    ! Hartigan-Wong's blocks. Costs are in terms.
+    integer, parameter :: shortest_block = 16, first_block = 256, longest_block = 32768
+    integer, parameter :: longest_lookahead = 1024  !< Rows in a chunk; their lists are on the stack
+    integer, parameter :: chunks_in_a_block = 4  !< Of a full search, for each thread: a short wait
+    integer, parameter :: serial_terms = 2**22   !< Values in a block, whose turns cannot pause
+    integer, parameter :: block_cost_per_thread = 2048, block_cost_per_cluster = 32
+    integer, parameter :: tolerated_waste = 3    !< Times a block's cost, before blocks are halved
+    integer, parameter :: margin_test_cost = 8, bound_test_cost = 2
+    integer, parameter :: idle_turn_cost = 256, idle_turn_cost_per_column = 4
+    !> Margins allow for a cluster's weight to fall to this share, and are renewed if it grows.
+    real(dp), parameter :: floor_below = 0.9_dp, floor_renewal = 1.25_dp
+    !> And for joining factors to shrink to this share of their frozen values, within a block.
+    real(sp), parameter :: allowed_shrinkage = 0.9995_sp
+
+    ! Queries and tables
+    !> Up to so many steps a row, measuring every centre beats a screen. More, if distances are due.
+    integer, parameter :: direct_steps = 128, direct_steps_if_measured = 500
+    integer, parameter :: direct_steps_per_column = 20
+    integer, parameter :: rows_worth_a_screen = 8  !< Converting the centres costs about that many
+    !> Columns and centres from which 16-bit products repay rounding the row.
+    integer, parameter :: integer_screen_shapes(2, 2) = reshape([96, 32, 48, 48], [2, 2])
+    !> Columns, centres and terms from which a dot product repays shifting the row. Unlike the
+    !> others, these move the last digits of reported distances, though never a label.
+    integer, parameter :: expanded_columns = 24, expanded_centers = 13, expanded_terms = 2001
+    integer, parameter :: cached_rows = 16  !< Stay in cache while every panel of centres passes
+
+    !> Tests may force each of these choices. It is the only state that the Fortran keeps.
+    character(len=*), parameter :: path_names(*) = [character(len=13) :: "steps", "groups", &
+        "rows_in_lanes", "fine_slots", "quantize", "block", "handover", "query", "expand"]
+    integer, parameter :: path_steps = 1, path_groups = 2, path_rows_in_lanes = 3, &
+        path_fine_slots = 4, path_quantize = 5, path_block = 6, path_handover = 7, path_query = 8, &
+        path_expand = 9
+    integer :: forced(size(path_names)) = -1
+
+    !> The forced value of a choice, if it has one, or else the usual.
+    interface chosen
+        module procedure chosen_number, chosen_switch
+    end interface chosen
+    private :: chosen_number, chosen_switch
+
+contains
+
+    pure integer function chosen_number(path, usual)
+        integer, intent(in) :: path, usual
+
+        chosen_number = merge(usual, forced(path), forced(path) < 0)
+    end function chosen_number
+
+    pure logical function chosen_switch(path, usual)
+        integer, intent(in) :: path
+        logical, intent(in) :: usual
+
+        chosen_switch = merge(usual, forced(path) > 0, forced(path) < 0)
+    end function chosen_switch
+end module tuning

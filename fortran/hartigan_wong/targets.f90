@@ -1,0 +1,162 @@
+!> The serial half of the optimal-transfer lookahead: whether a row's target still stands once
+!> transfers have moved the centres and changed the clusters' weights, and what to try if not.
+module targets
+    use blocks, only: greatest_share
+    use drifts, only: slack
+    use error_bounds, only: far_away, trusted_radius
+    use finders, only: center_finder, update_bounds
+    use flags, only: flag, list_flagged
+    use kinds, only: dp, int32, int64, lanes, sp
+    use lower_bounds, only: include_center
+    use partitions, only: partition
+    use transfer_states, only: row_block, transfer_state
+    use tuning, only: allowed_shrinkage, bound_test_cost, most_groups
+    implicit none (type, external)
+    private
+    public :: freeze_factors, note_departure, target_stands, list_contenders, drop_target
+    public :: adopt_targets
+
+    real(dp), parameter :: underflow_margin = 1.0e-250_dp
+
+contains
+
+    !> Fixes, for a block's lookahead, the factors in the cost of joining each cluster.
+    subroutine freeze_factors(self, clusters, finder)
+        type(transfer_state), intent(inout) :: self
+        type(partition), intent(in) :: clusters
+        type(center_finder), intent(inout) :: finder
+
+        real(sp) :: share
+        integer :: cluster
+
+        call update_bounds(finder)
+        self%block%shrinkage = 1 - slack
+        self%joining%discounts = 0
+        do cluster = 1, clusters%count
+            share = real(min(self%heaviest / clusters%weights(cluster), greatest_share), sp)
+            if (share == real(greatest_share, sp)) call shrink_to(self%block, 0.0_sp)
+            self%joining%shares(finder%screen%place_of(cluster)) = share
+            associate (discount => self%joining%discounts(finder%bounds%slot_of(cluster)))
+                discount = max(discount, share * (0.5_sp + slack))
+            end associate
+        end do
+    end subroutine freeze_factors
+
+    !> Allows for a cluster that has become lighter, and so cheaper to join, since the freeze.
+    subroutine note_departure(self, clusters, finder, cluster)
+        type(transfer_state), intent(inout) :: self
+        type(partition), intent(in) :: clusters
+        type(center_finder), intent(in) :: finder
+        integer, intent(in) :: cluster
+
+        associate (frozen => self%joining%shares(finder%screen%place_of(cluster)))
+            call shrink_to(self%block, (1 - slack) &
+                * real((1 + frozen) / (1 + self%heaviest / clusters%weights(cluster)), sp))
+        end associate
+    end subroutine note_departure
+
+    subroutine shrink_to(block, ratio)
+        type(row_block), intent(inout) :: block
+        real(sp), intent(in) :: ratio
+
+        block%shrinkage = min(block%shrinkage, ratio)
+        if (ratio < allowed_shrinkage) block%used_up = far_away
+    end subroutine shrink_to
+
+    !> Whether the row's target is still, beyond doubt, the cheapest cluster for it to join.
+    pure logical function target_stands(self, clusters, finder, row, weight, target)
+        type(transfer_state), intent(in) :: self
+        type(partition), intent(in) :: clusters
+        type(center_finder), intent(in) :: finder
+        integer(int64), intent(in) :: row
+        real(dp), intent(in) :: weight
+        integer, intent(in) :: target
+
+        real(dp) :: to_target, to_others
+
+        to_target = self%to_second(row) + finder%drift%total(target) + finder%drift%recent(target)
+        to_others = max(0.0_sp, self%block%to_others(row - self%block%first + 1) &
+            * self%block%shrinkage - self%block%longest_drift)
+        target_stands = to_target**2 * clusters%weights(target) + underflow_margin &
+            < to_others**2 * (clusters%weights(target) + weight) .and. to_target < trusted_radius
+    end function target_stands
+
+    !> Lists, in rising order, the target and every cluster that may be as cheap to join as `cost`.
+    subroutine list_contenders(block, clusters, finder, row, weight, cost, contenders, count)
+        type(row_block), intent(inout) :: block
+        type(partition), intent(in) :: clusters
+        type(center_finder), intent(in) :: finder
+        integer(int64), intent(in) :: row
+        real(dp), intent(in) :: weight, cost
+        integer, intent(out) :: contenders(clusters%count + 1), count
+
+        integer, parameter :: stride = 1024
+        integer(int32) :: flagged(stride)
+        real(dp) :: limit
+        integer :: done, length, listed, target
+
+        limit = cost * finder%screen%scale * finder%screen%scale * (1 + slack) + tiny(1.0_sp)
+        target = block%targets(row - block%first + 1)
+        count = 0
+        do done = 0, clusters%count - 1, stride
+            length = min(stride, clusters%count - done)
+            call sift(finder%bounds%stored(:, row), finder%bounds%drift, &
+                finder%bounds%slot_of(done + 1:), finder%drift%recent(done + 1:), &
+                clusters%weights(done + 1:))
+            if (target > done .and. target <= done + length) flagged(target - done) = flag(.true.)
+            call list_flagged(length, flagged, contenders(count + 1:), listed)
+            contenders(count + 1:count + listed) = contenders(count + 1:count + listed) + done
+            count = count + listed
+        end do
+        block%wasted = block%wasted + bound_test_cost * clusters%count &
+            + count * size(clusters%centers, 1, int64)
+    contains
+        subroutine sift(stored, drift, slot_of, recent, weights)
+            real(sp), intent(in) :: stored(finder%bounds%slots), drift(finder%bounds%slots)
+            integer, intent(in) :: slot_of(length)
+            real(sp), intent(in) :: recent(length)
+            real(dp), intent(in) :: weights(length)
+
+            real(sp) :: bound(most_groups * lanes)
+            real(dp) :: nearest
+            integer :: entry
+
+            bound(:size(stored)) = stored - drift
+            do entry = 1, length
+                nearest = max(0.0_sp, bound(slot_of(entry)) - recent(entry))
+                flagged(entry) = flag(nearest**2 * weights(entry) &
+                    <= limit * (weights(entry) + weight) + underflow_margin)
+            end do
+        end subroutine sift
+    end subroutine list_contenders
+
+    !> Undoes the lookahead's marks on a row's bounds, unless its target is the chosen cluster.
+    subroutine drop_target(self, finder, row, chosen)
+        type(transfer_state), intent(inout) :: self
+        type(center_finder), intent(inout) :: finder
+        integer(int64), intent(in) :: row
+        integer, intent(in) :: chosen
+
+        associate (target => self%block%targets(row - self%block%first + 1))
+            if (chosen == target) return
+            call include_center(finder%bounds, row, target)
+        end associate
+        self%margins(row) = 0
+        self%to_second(row) = far_away
+    end subroutine drop_target
+
+    !> Ends the block: the rows that were never due stay, with their targets as second choices.
+    subroutine adopt_targets(self)
+        type(transfer_state), intent(inout) :: self
+
+        call copy(int(self%block%last - self%block%first + 1), self%block%targets, &
+            self%second(self%block%first:))
+    contains
+        subroutine copy(length, from, to)
+            integer, intent(in) :: length, from(length)
+            integer, intent(out) :: to(length)
+
+            to = from
+        end subroutine copy
+    end subroutine adopt_targets
+end module targets

@@ -1,0 +1,231 @@
+!> Each cluster's weighted sum of rows, kept as an unevaluated sum of two float64 numbers.
+!>
+!> With twice the digits, rows can come and go for ever without drift, a mean is rounded once
+!> however many rows it has, and equal rows have themselves as their mean.
+module sums
+    use arenas, only: arena, take
+    use datasets, only: dataset, scale_of, weight_of
+    use kinds, only: dp, int64, wp
+    implicit none (type, external)
+    private
+    public :: lay_out_sums, add_rows, take_mean, take_plain_mean, members_in
+    public :: is_as_if_fresh, keep_direction, sum_cluster_afresh, weight_without
+
+    integer, parameter :: high = 1, low = 2
+    !> Beyond this share of a sum, a low part's own rounding could reach the mean's last digits.
+    real(dp), parameter :: largest_low_part = 1.0e-4_dp
+
+    type, public :: cluster_sums
+        integer :: columns
+        !> By column, part and cluster. Two more columns hold the weight and the number of rows
+        !> that have any, so that threads on different clusters write to different memory.
+        !> That number's low part records the largest low part so far, whose errors stay in a sum.
+        real(dp), pointer, contiguous :: totals(:, :, :) => null()
+    end type cluster_sums
+
+contains
+
+    subroutine lay_out_sums(self, memory, columns, clusters)
+        type(cluster_sums), intent(out) :: self
+        type(arena), intent(inout) :: memory
+        integer, intent(in) :: columns, clusters
+
+        self%columns = columns
+        call take(memory, self%totals, [integer(int64) :: columns + 2, 2, clusters])
+    end subroutine lay_out_sums
+
+    !> Rows of positive weight in a cluster.
+    pure function members_in(self, cluster) result(members)
+        type(cluster_sums), intent(in) :: self
+        integer, intent(in) :: cluster
+        integer(int64) :: members
+
+        members = int(self%totals(self%columns + 2, high, cluster), int64)
+    end function members_in
+
+    pure function weight_without(self, cluster, row_weight) result(weight)
+        type(cluster_sums), intent(in) :: self
+        integer, intent(in) :: cluster
+        real(dp), intent(in) :: row_weight
+        real(dp) :: weight
+
+        weight = (self%totals(self%columns + 1, high, cluster) - row_weight) &
+            + self%totals(self%columns + 1, low, cluster)
+    end function weight_without
+
+    !> For a sum that rows far larger or heavier than the rest have passed through.
+    subroutine sum_cluster_afresh(self, data, labels, cluster)
+        type(cluster_sums), intent(inout) :: self
+        type(dataset), intent(in) :: data
+        integer, intent(in) :: labels(data%rows), cluster
+
+        integer(int64) :: row
+
+        self%totals(:, :, cluster) = 0
+        do row = 1, data%rows
+            if (labels(row) == cluster) call add_rows(self, data, 1, [row], [cluster], [1])
+        end do
+    end subroutine sum_cluster_afresh
+
+    !> Whether the rows that have come and gone have left no trace that a mean could show. A column
+    !> of zeros, above all, must not keep their rounding errors.
+    pure logical function is_as_if_fresh(self)
+        type(cluster_sums), intent(in) :: self
+
+        !> An error is 2**-53 of the largest low part; this leaves room for a great many.
+        real(dp), parameter :: negligible = 2.0_dp**(-24)
+        integer :: cluster
+
+        is_as_if_fresh = .true.
+        do cluster = lbound(self%totals, 3), ubound(self%totals, 3)
+            associate (total => self%totals(:, :, cluster))
+                if (any(total(self%columns + 2, low) &
+                    > negligible * abs(total(:self%columns + 1, high)))) is_as_if_fresh = .false.
+            end associate
+        end do
+    end function is_as_if_fresh
+
+    !> Adds each row in turn to a cluster (direction 1) or takes it out (direction -1).
+    subroutine add_rows(self, data, count, rows, clusters, directions)
+        type(cluster_sums), intent(inout) :: self
+        type(dataset), intent(in) :: data
+        integer, intent(in) :: count, clusters(count), directions(count)
+        integer(int64), intent(in) :: rows(count)
+
+        call accumulate(data%columns, data%x, lbound(self%totals, 3), ubound(self%totals, 3), &
+            self%totals)
+    contains
+        subroutine accumulate(columns, x, first, last, totals)
+            integer, intent(in) :: columns, first, last
+            real(wp), intent(in) :: x(columns, data%rows)
+            real(dp), intent(inout) :: totals(columns + 2, 2, first:last)
+
+            real(dp) :: weight, factor
+            integer :: entry, done, column
+
+            do entry = 1, count
+                weight = directions(entry) * weight_of(data, rows(entry))
+                factor = scale_of(data, rows(entry))
+                if (weight == 0) cycle
+                associate (row => rows(entry), cluster => clusters(entry))
+                    ! Whole vectors and then single columns: gfortran's own way costs more to set
+                    ! up than a short row takes.
+                    do done = 0, columns - 8, 8
+                        !$omp simd
+                        do column = done + 1, done + 8
+                            call add_product(totals(column, high, cluster), &
+                                totals(column, low, cluster), weight, x(column, row) * factor)
+                        end do
+                    end do
+                    do column = columns - mod(columns, 8) + 1, columns
+                        call add_product(totals(column, high, cluster), &
+                            totals(column, low, cluster), weight, x(column, row) * factor)
+                    end do
+                    call add_exactly(totals(columns + 1, high, cluster), &
+                        totals(columns + 1, low, cluster), weight)
+                    totals(columns + 2, high, cluster) = totals(columns + 2, high, cluster) &
+                        + directions(entry)
+                end associate
+            end do
+        end subroutine accumulate
+
+        elemental subroutine add_product(total, error, weight, value)
+            real(dp), intent(inout) :: total, error
+            real(dp), intent(in) :: weight, value
+
+            call add_exactly(total, error, weight * value)
+            if (data%weighted) error = error + product_error(weight, value)
+        end subroutine add_product
+    end subroutine add_rows
+
+    !> A cluster's mean, what rounding took from it, and its weight.
+    subroutine take_mean(self, cluster, mean, residue, weight, reliable)
+        type(cluster_sums), intent(inout) :: self
+        integer, intent(in) :: cluster
+        real(dp), intent(out) :: mean(self%columns), residue(self%columns), weight
+        logical, intent(out) :: reliable  !< False once huge rows have come and gone
+
+        call divide(self%columns, self%totals(:, :, cluster), mean, residue, weight, reliable)
+    end subroutine take_mean
+
+    pure subroutine divide(columns, total, mean, residue, weight, reliable)
+        integer, intent(in) :: columns
+        real(dp), intent(inout) :: total(columns + 2, 2)
+        real(dp), intent(out) :: mean(columns), residue(columns), weight
+        logical, intent(out) :: reliable
+
+        real(dp) :: weight_low, quotient, remainder, noise, magnitude
+        integer :: column
+
+        weight = total(columns + 1, high)
+        weight_low = 0
+        call add_exactly(weight, weight_low, total(columns + 1, low))
+        noise = total(columns + 2, low)
+        magnitude = 0
+        do column = 1, columns
+            quotient = (total(column, high) + total(column, low)) / weight
+            remainder = ((total(column, high) - quotient * weight) + total(column, low) &
+                - product_error(quotient, weight) - quotient * weight_low) / weight
+            mean(column) = quotient + remainder
+            residue(column) = remainder - (mean(column) - quotient)
+            noise = max(noise, abs(total(column, low)))
+            magnitude = max(magnitude, abs(quotient))
+        end do
+        total(columns + 2, low) = noise
+        reliable = noise <= largest_low_part * magnitude * weight &
+            .and. abs(total(columns + 1, low)) <= largest_low_part * weight
+    end subroutine divide
+
+    !> Scales the mean of unit rows to unit length, unless it has that within rounding: the mean of
+    !> equal rows must stay on them.
+    pure subroutine keep_direction(mean, fallback)
+        real(dp), intent(inout), contiguous :: mean(:)
+        real(dp), intent(in) :: fallback(:)  !< For rows that cancel, when any direction will do
+
+        real(dp) :: length
+
+        length = sqrt(sum(mean**2))
+        if (length < 1.0e-100_dp) then
+            mean = fallback
+        else if (abs(length - 1) > (size(mean) + 4) * epsilon(length)) then
+            mean = mean / length
+        end if
+    end subroutine keep_direction
+
+    !> The mean as AS 136 rounds it: after one pass, the high part is the plain sum in row order.
+    subroutine take_plain_mean(self, cluster, mean, weight)
+        type(cluster_sums), intent(in) :: self
+        integer, intent(in) :: cluster
+        real(dp), intent(out) :: mean(self%columns), weight
+
+        weight = self%totals(self%columns + 1, high, cluster)
+        mean = self%totals(:self%columns, high, cluster) / weight
+    end subroutine take_plain_mean
+
+    !> Knuth's two-sum: adds a term, and keeps the rounding error of doing so.
+    elemental subroutine add_exactly(total, error, term)
+        real(dp), intent(inout) :: total, error
+        real(dp), intent(in) :: term
+
+        real(dp) :: rounded, absorbed
+
+        rounded = total + term
+        absorbed = rounded - total
+        error = error + ((total - (rounded - absorbed)) + (term - absorbed))
+        total = rounded
+    end subroutine add_exactly
+
+    !> Dekker's two-product: the exact a * b less the rounded one, without fused multiply-add.
+    elemental function product_error(a, b) result(error)
+        real(dp), intent(in) :: a, b
+        real(dp) :: error
+
+        real(dp), parameter :: splitter = 2.0_dp**27 + 1
+        real(dp) :: a_high, b_high
+
+        a_high = splitter * a - (splitter * a - a)
+        b_high = splitter * b - (splitter * b - b)
+        error = (((a_high * b_high - a * b) + a_high * (b - b_high)) + (a - a_high) * b_high) &
+            + (a - a_high) * (b - b_high)
+    end function product_error
+end module sums
