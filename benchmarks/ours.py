@@ -48,8 +48,8 @@ def estimator(task: Task) -> Call:
 
 
 def seeding(task: Task) -> Call:
-    from kmns._rows import rows_to_fit
-    from kmns._seeding import greedy_seeds
+    from kmns._fit.seeding import greedy_seeds
+    from kmns._input.rows import rows_to_fit
 
     return lambda seed: Outcome(
         centers=greedy_seeds(rows_to_fit(task.X), task.k, np.random.default_rng(seed))

@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from workloads import blobs, groups, noise, weights_of, with_fill_values
 
 import kmns
-from kmns import _kernels
+from kmns import _core
 
 FILLS = {
     "netcdf": (np.float32, [9.97e36]),
@@ -69,19 +69,19 @@ def test_model_with_huge_centres_ranks_them_all_exactly(fill, d, k):
 
 
 @every_fill
-@pytest.mark.parametrize("rows_each", [20, 1000], ids=["all-judge", "sampled"])
+@pytest.mark.parametrize("rows_each", [20, 1000], ids=["all-rows", "sampled"])
 def test_seeds_find_every_group_on_a_screen_that_resolves_them(fill, rows_each, monkeypatch):
     dtype, values = FILLS[fill]
     X, truth = groups(1e4 * noise(8, 5), rows_each, 1)
     X = with_fill_values(X, *values).astype(dtype)
     huge = np.abs(X).max(axis=1) > 1e9
     truth[huge] = 8 + np.arange(huge.sum())
-    reaches, add_seeds = [], _kernels.add_seeds
+    ranges, add_seeds = [], _core.add_seeds
 
     def spy(rows, *arguments):
-        reaches.append(rows.reach)
+        ranges.append(rows.value_range)
         return add_seeds(rows, *arguments)
 
-    monkeypatch.setattr(_kernels, "add_seeds", spy)
+    monkeypatch.setattr(_core, "add_seeds", spy)
     assert_same_partition(kmns.kmeans(X, truth.max() + 1, rng=0).labels, truth)
-    assert reaches[-1] < 1e18
+    assert ranges[-1] < 1e18

@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 from workloads import distinct_rows, integers, noise
 
 import kmns
-from kmns._arrays import as_matrix
+from kmns._input.arrays import as_matrix
 
 NAMES = ("age", "income", "visits")
 X = integers(60, 3, 100)

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from workloads import blobs, distinct_rows, every_as136, integers, noise
 
 import kmns
-from kmns._arrays import as_matrix
+from kmns._input.arrays import as_matrix
 
 X = integers(120, 3, 100)
 START = distinct_rows(X, 4)

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from workloads import groups, noise, weights_of
 
 import kmns
-from kmns._matching import _cheapest_assignment, matching_order
+from kmns._fit.matching import _cheapest_assignment, matching_order
 
 
 @pytest.mark.parametrize("size", [1, 2, 7, 60])

@@ -8,8 +8,8 @@ from probes import traced_peak
 from workloads import blobs, every_algorithm, groups, load, noise, typical_workloads
 
 import kmns
-from kmns import _kernels
-from kmns._rows import rows_to_fit
+from kmns import _core, _tuning
+from kmns._input.rows import rows_to_fit
 
 
 def mapped(X, folder):
@@ -20,7 +20,7 @@ def mapped(X, folder):
 @pytest.fixture
 def memory_is_short(monkeypatch):
     """Small files then get the few bounds that a very long one would."""
-    monkeypatch.setattr(_kernels, "_BOUND_BYTES_ON_DISK", 0)
+    monkeypatch.setattr(_tuning, "BOUND_BYTES_ON_DISK", 0)
 
 
 @pytest.fixture(scope="module", params=[np.float32, np.float64])
@@ -82,7 +82,7 @@ def test_a_file_gives_the_same_bits_as_memory(name, algorithm, tmp_path):
 
 
 def workspace_bytes(X, k):
-    return _kernels.Workspace(rows_to_fit(X), np.array(X[:k]))._buffer.size
+    return _core.Workspace(rows_to_fit(X), np.array(X[:k]))._buffer.size
 
 
 @pytest.mark.usefixtures("memory_is_short")

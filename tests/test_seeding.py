@@ -7,9 +7,9 @@ from probes import traced_peak
 from workloads import blobs, every_metric, groups, load, noise, weights_of
 
 import kmns
+from kmns._fit.random_seeding import random_seeds
+from kmns._input.rows import rows_to_fit
 from kmns._metrics import geometry_of
-from kmns._rows import rows_to_fit
-from kmns._seeding import random_seeds
 
 
 @pytest.mark.parametrize(

@@ -241,13 +241,13 @@ def test_grid_search_runs_in_two_processes():
 
 
 def test_threadpoolctl_limit_reaches_the_kernels(monkeypatch):
-    counts, count_threads = [], kmns._kernels.thread_count
+    counts, count_threads = [], kmns._core.threads.thread_count
 
     def counting(requested):
         counts.append(count_threads(requested))
         return counts[-1]
 
-    monkeypatch.setattr(kmns._kernels, "thread_count", counting)
+    monkeypatch.setattr(kmns._core.threads, "thread_count", counting)
     rows = blobs(20_000, 8, 4)
     with threadpool_limits(1):
         KMeans(4, random_state=0).fit(rows).predict(rows)

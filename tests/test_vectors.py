@@ -14,7 +14,7 @@ from probes import traced_peak
 from workloads import distinct_rows, integers, noise
 
 import kmns
-from kmns._arrays import as_matrix
+from kmns._input.arrays import as_matrix
 
 X = integers(60, 3, 100)
 START = distinct_rows(X, 4)

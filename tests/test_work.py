@@ -9,11 +9,12 @@ from workloads import integers, noise, weights_of
 
 import kmns
 import kmns.dask
-from kmns import _kernels, _runs
-from kmns._medians import Median
+from kmns import _core
+from kmns._fit import median_run
+from kmns._fit.medians import Median
+from kmns._fit.repair import repair
+from kmns._input.rows import rows_to_fit
 from kmns._metrics import EUCLIDEAN
-from kmns._repair import repair
-from kmns._rows import rows_to_fit
 
 
 @pytest.fixture
@@ -22,13 +23,13 @@ def calls(monkeypatch):
     seen = []
 
     def watch(name):
-        kernel = getattr(_kernels, name)
+        kernel = getattr(_core, name)
 
         def watched(rows, centers, *arguments):
             seen.append((name, len(rows.values), len(centers)))
             return kernel(rows, centers, *arguments)
 
-        monkeypatch.setattr(_kernels, name, watched)
+        monkeypatch.setattr(_core, name, watched)
 
     for name in ["squares", "label", "rank", "Workspace"]:
         watch(name)
@@ -76,7 +77,7 @@ def test_manhattan_steps_measure_and_sort_few_rows(calls, monkeypatch):
         sorted_rows.append(len(members))
         return Median(rows, members)
 
-    monkeypatch.setattr(_runs, "Median", watched)
+    monkeypatch.setattr(median_run, "Median", watched)
     result = kmns.kmeans(X, init=X[:5], metric="manhattan")
     assert sum(n for _, n, _ in calls) < 0.3 * result.n_iter * len(X)
     assert sum(sorted_rows) < 0.3 * result.n_iter * len(X)

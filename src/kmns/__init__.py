@@ -5,6 +5,7 @@ import typing
 
 from kmns import reference
 from kmns._as136 import as136
+from kmns._core import build_info
 from kmns._errors import (
     ClusterCountError,
     ConvergenceError,
@@ -23,7 +24,6 @@ from kmns._model import Model
 from kmns._progress import Progress
 from kmns._result import Result
 from kmns._sweep import Sweep, sweep
-from kmns._variants import build_info
 from kmns._version import __version__
 from kmns._xmeans import XMeansResult, xmeans
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from kmns import _kernels
-from kmns._checks import check_centers, check_max_iter
+from kmns import _core
+from kmns._core import Ifault, MeasuredRows
 from kmns._errors import ClusterCountError, ConvergenceError, EmptyClusterError
-from kmns._kernels import Ifault
+from kmns._input.arguments import check_max_iter
+from kmns._input.rows import check_centers, rows_to_fit
 from kmns._metrics import EUCLIDEAN
 from kmns._result import Result, summarize
-from kmns._rows import Rows, rows_to_fit
 from kmns._types import Floats, StopReason, Table
 
 
@@ -51,10 +51,10 @@ def as136(
     4.5
     """
     rows, start, limit = check_arguments(X, centers, max_iter, threads)
-    workspace = _kernels.Workspace(rows, start)
+    workspace = _core.Workspace(rows, start)
     ifault = workspace.advance(transfers=True, limit=limit)
     if ifault == Ifault.EMPTY_CLUSTER:
-        sizes = np.bincount(_kernels.label(rows, start), minlength=len(start))
+        sizes = np.bincount(_core.label(rows, start), minlength=len(start))
         raise EmptyClusterError.about(int(sizes.argmin()))
     reason: StopReason = "converged" if ifault == Ifault.CONVERGED else "max_iter"
     result = summarize(rows, EUCLIDEAN, *workspace.partition(), workspace.iteration, reason)
@@ -65,7 +65,7 @@ def as136(
 
 def check_arguments(
     X: Table, centers: Table, max_iter: int | None, threads: int | None = None
-) -> tuple[Rows, Floats, int]:
+) -> tuple[MeasuredRows, Floats, int]:
     """Return the rows, starting centres and iteration limit of a call to either `as136`."""
     limit = check_max_iter(max_iter)
     rows = rows_to_fit(X, threads=threads)

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from kmns._result import Result
+from typing import Any
 
 
 class KmnsError(Exception):
@@ -55,7 +52,8 @@ class ConvergenceError(KmnsError):
 
     ifault = 2
 
-    def __init__(self, result: Result) -> None:
+    # Results are built on this module, so their type cannot be named here.
+    def __init__(self, result: Any) -> None:
         super().__init__(
             f"Not converged after max_iter={result.n_iter} iterations. Raise or omit max_iter; "
             "the work so far is in this error's .result."

@@ -4,27 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from kmns._checks import (
-    check_choice,
-    check_integer,
-    check_max_iter,
-    check_rng,
-    check_tol,
-)
-from kmns._errors import (
-    InputError,
-    InputTypeError,
-)
-from kmns._matching import matching_order
-from kmns._metrics import EUCLIDEAN, Euclidean, Geometry, Metric, geometry_of
+from kmns._errors import InputError, InputTypeError
+from kmns._fit.compiled_run import Algorithm
+from kmns._fit.matching import matching_order
+from kmns._fit.refine import refined
+from kmns._fit.runs import fit_from
+from kmns._fit.shortfalls import warn_of_shortfalls
+from kmns._fit.starts import best_start, check_init
+from kmns._fit.stopping import Rules
+from kmns._input.arguments import check_choice, check_integer, check_max_iter, check_rng, check_tol
+from kmns._input.rows import rows_to_fit
+from kmns._metrics import Geometry, Metric, geometry_of
 from kmns._progress import ProgressOption, reporting
-from kmns._refine import refined
 from kmns._result import Result
-from kmns._rows import rows_to_fit
-from kmns._runs import Algorithm, fit_from
-from kmns._shortfalls import warn_of_shortfalls
-from kmns._starts import best_start, check_init
-from kmns._stopping import Rules
 from kmns._types import Seed, Table
 
 _ALGORITHMS: tuple[Algorithm, ...] = ("auto", "lloyd", "hartigan-wong")
@@ -130,7 +122,7 @@ def kmeans(
 
 def _check_algorithm(algorithm: str, geometry: Geometry) -> Algorithm:
     checked = check_choice(algorithm, "algorithm", _ALGORITHMS)
-    if checked == "hartigan-wong" and geometry is not EUCLIDEAN:
+    if checked == "hartigan-wong" and not geometry.has_sums_of_squares:
         raise InputError(
             f"algorithm 'hartigan-wong' needs the Euclidean metric, but metric is "
             f"{geometry.metric!r:.60}. Use algorithm='auto'."
@@ -141,7 +133,7 @@ def _check_algorithm(algorithm: str, geometry: Geometry) -> Algorithm:
 def _check_refine(refine: bool, geometry: Geometry) -> None:
     if not isinstance(refine, bool | np.bool_):
         raise InputTypeError(f"refine is {refine!r:.60}. Pass True or False.")
-    if refine and not isinstance(geometry, Euclidean):
+    if refine and not geometry.centers_are_means:
         raise InputError(
             f"refine needs the Euclidean or cosine metric, but metric is {geometry.metric!r:.60}. "
             "Use n_init for more starts instead."

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from kmns._arrays import as_matrix
-from kmns._checks import SHORTEST_ROW, check_integer, check_range
+from kmns._core import Rows
 from kmns._errors import InputError, InputTypeError
-from kmns._metrics import Euclidean, Geometry, Metric, geometry_of
-from kmns._rows import Rows
+from kmns._input.arguments import check_integer
+from kmns._input.arrays import as_matrix
+from kmns._input.rows import as_rows
+from kmns._input.values import SHORTEST_ROW, check_range
+from kmns._metrics import Geometry, Metric, geometry_of
 from kmns._types import Floats, Labels, Matrix, Names, Table
 
 _SURELY_IN_RANGE = 1e140
@@ -92,7 +94,7 @@ class Model:
         """
         rows = self._rows(X)
         labels = self._geometry.label(rows, self._centers)
-        if labels[labels.argmin()] < 0:
+        if labels.item(labels.argmin()) < 0:
             check_range(rows.values, "X", rows.names)
         return labels
 
@@ -151,12 +153,12 @@ class Model:
         """
         from kmns._storage import write_model  # Imports zipfile, which is slow
 
-        if not isinstance(self.metric, str):
+        if (name := self._geometry.name) is None:
             raise InputError(
                 f"The model's metric, {self.metric!r:.60}, is code, which a model file cannot "
                 "hold. Store model.centers, and rebuild it with Model(centers, metric)."
             )
-        write_model(path, self._centers, self.metric, self._names)
+        write_model(path, self._centers, name, self._names)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Model:
@@ -202,19 +204,18 @@ class Model:
         return table
 
     def _rows(self, X: Table) -> Rows:
-        values, names = as_matrix(X, "X", self._names, threads=None)
-        if values.shape[1] != self._centers.shape[1]:
+        rows = as_rows(X, None, self._names)
+        self._check_usable_on(rows.values.shape[1])
+        if not self._geometry.reveals_bad_rows:
+            check_range(rows.values, "X", rows.names)
+        return self._geometry.prepare(rows)
+
+    def _check_usable_on(self, columns: int) -> None:
+        if columns != self._centers.shape[1]:
             raise InputError(
-                f"X has {values.shape[1]} columns, but the model has {self._centers.shape[1]}. "
+                f"X has {columns} columns, but the model has {self._centers.shape[1]}. "
                 "Pass the columns that it was fitted on; a single row needs shape (1, d)."
             )
-        # Bad rows show in the Euclidean kernels' answers, which saves a pass over the data.
-        if not isinstance(self._geometry, Euclidean):
-            check_range(values, "X", names)
-        self._check_spread()
-        return self._geometry.prepare(Rows(values, names))
-
-    def _check_spread(self) -> None:
         if 0 < self._spread < SHORTEST_ROW:
             raise InputError(
                 f"The centres differ by {self._spread:.3g} at most, too little for float64 to hold "

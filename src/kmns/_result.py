@@ -8,16 +8,17 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from kmns import _kernels
-from kmns._bic import VARIANCES, Variance, bics
-from kmns._checks import check_choice, check_integer
+from kmns import _core
+from kmns._core import Rows
 from kmns._errors import InputError
+from kmns._input.arguments import check_choice, check_integer
 from kmns._metrics import Geometry
 from kmns._model import Model
-from kmns._rows import Rows
+from kmns._statistics.bic import VARIANCES, Variance, bics
+from kmns._statistics.inertia import between_sum_of_squares
+from kmns._statistics.weights import degrees_of_freedom, rows_per_weight
 from kmns._tables import format_table
 from kmns._types import Floats, Integers, Labels, StopReason, Table
-from kmns._weights import degrees_of_freedom, rows_per_weight
 
 _PRINTED_CLUSTERS = 20
 _PRINTED_COLUMNS = 6
@@ -120,7 +121,7 @@ class Result(Outcome):
     @property
     def between_ss(self) -> float:
         """The weighted sum of squares of the centres about the mean; NaN unless Euclidean."""
-        if self.model.metric != "euclidean":
+        if not self.model._geometry.has_sums_of_squares:
             return math.nan
         return between_sum_of_squares(self._own_centers, self.cluster_weights)
 
@@ -176,7 +177,7 @@ class Result(Outcome):
             Lower is better.
         """
         variance = check_choice(variance, "variance", VARIANCES)
-        if self.model.metric != "euclidean":
+        if not self.model._geometry.has_sums_of_squares:
             raise InputError(
                 f"BIC needs the Euclidean metric, but this fit used {self.model.metric!r:.60}. "
                 "Compare the silhouettes from kmns.sweep instead."
@@ -233,23 +234,19 @@ class _AbsentCosts:
 Result.costs = _AbsentCosts()  # type: ignore[assignment]
 
 
-def between_sum_of_squares(centers: Floats, weights: Floats) -> float:
-    """Return the weighted sum of squares of centres about their mean."""
-    gaps = centers - centers[weights.argmax()]  # Removes a common offset first
-    gaps -= np.einsum("j,jc->c", weights, gaps) / weights.sum()
-    return float(np.einsum("j,jc,jc->", weights, gaps, gaps))
-
-
 def summarize(
     rows: Rows, geometry: Geometry, centers: Floats, labels: Labels, n_iter: int, reason: StopReason
 ) -> Result:
     """Build the result for given labels and centres."""
     costs = geometry.costs(rows, centers, labels)
-    totals = _kernels.tally(rows, labels, costs, len(centers))
+    totals = _core.tally(rows, labels, costs, len(centers))
     model = Model._from_fit(centers, geometry, rows.names)
     freedom, unit = None, 1.0
     if rows.weights.size:
-        freedom, unit = degrees_of_freedom(rows, labels, totals[1]), rows_per_weight(rows.weights)
+        freedom, unit = (
+            degrees_of_freedom(rows, labels, totals.weights),
+            rows_per_weight(rows.weights),
+        )
     return Result(
         model, labels, costs, *totals, n_iter, reason, _freedom=freedom, _rows_per_weight=unit
     )

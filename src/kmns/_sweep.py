@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmns._checks import check_k, check_rng
+from kmns import _tuning
+from kmns._core import Rows
 from kmns._errors import InputError, InputTypeError
+from kmns._input.arguments import check_k, check_rng
+from kmns._input.rows import rows_to_fit
 from kmns._kmeans import kmeans
-from kmns._metrics import EUCLIDEAN, geometry_of
+from kmns._metrics import geometry_of
 from kmns._model import Model
-from kmns._rows import Rows, rows_to_fit
 from kmns._selection.criterion import Criterion
 from kmns._selection.resolution import Resolution
-from kmns._silhouette import silhouettes
+from kmns._statistics.silhouette import silhouettes
 from kmns._tables import format_table
 from kmns._types import Floats, Integers, Labels, Seed, StopReason, Table
-
-_SILHOUETTE_ROWS = 5000
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -80,7 +80,8 @@ def sweep(X: Table, ks: Iterable[int], **kmeans_options: Any) -> Sweep:
     geometry = geometry_of(kmeans_options.get("metric", "euclidean"))
     rows = rows_to_fit(X, kmeans_options.pop("weights", None), kmeans_options.get("threads"))
     counts = _check_ks(ks, len(rows.values))
-    criterion = Criterion.of(rows, Resolution.of(rows)) if geometry is EUCLIDEAN else None
+    has_bic = geometry.has_sums_of_squares
+    criterion = Criterion.of(rows, geometry, Resolution.of(rows)) if has_bic else None
     sample = _silhouette_sample(rows, kmeans_options.get("rng"))
 
     def line(k: int, **options: Any) -> _Line:
@@ -122,12 +123,12 @@ def _fits_needed(
 
 
 def _silhouette_sample(rows: Rows, rng: Seed) -> Integers | slice:
-    if len(rows.values) <= _SILHOUETTE_ROWS and rows.weights.all():
+    if len(rows.values) <= _tuning.SILHOUETTE_ROWS and rows.weights.all():
         return slice(None)  # Which needs no copy
     sample = np.flatnonzero(rows.weights) if rows.weights.size else np.arange(len(rows.values))
-    if len(sample) <= _SILHOUETTE_ROWS:
+    if len(sample) <= _tuning.SILHOUETTE_ROWS:
         return sample
-    return check_rng(rng).choice(sample, _SILHOUETTE_ROWS, replace=False)
+    return check_rng(rng).choice(sample, _tuning.SILHOUETTE_ROWS, replace=False)
 
 
 def _check_ks(ks: Iterable[int], rows: int) -> list[int]:

@@ -6,17 +6,18 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
-from kmns._bic import VARIANCES, Variance
-from kmns._checks import check_choice, check_k, check_rng
+from kmns._core import Rows
 from kmns._errors import ClusterCountError, KMaxWarning
-from kmns._metrics import Metric, geometry_of
+from kmns._fit.runs import fit_from
+from kmns._fit.shortfalls import warn_caller, warn_of_shortfalls
+from kmns._fit.stopping import Rules
+from kmns._input.arguments import check_choice, check_k, check_rng
+from kmns._input.rows import rows_to_fit
+from kmns._metrics import Metric, geometry_with_means
 from kmns._progress import Progress, ProgressOption, reporting
 from kmns._result import Result
-from kmns._rows import Rows, rows_to_fit
-from kmns._runs import fit_from
 from kmns._selection.choice import BicChoice, ValleyChoice
-from kmns._shortfalls import warn_caller, warn_of_shortfalls
-from kmns._stopping import Rules
+from kmns._statistics.bic import VARIANCES, Variance
 from kmns._types import Seed, Table
 
 CriterionName: TypeAlias = Literal["valleys", "bic"]
@@ -90,7 +91,7 @@ def xmeans(
     3
     """
     make_choice = _CHOICES[check_choice(criterion, "criterion", _CHOICES)]
-    geometry = geometry_of(check_choice(metric, "metric", ("euclidean", "cosine")))
+    geometry = geometry_with_means(metric)
     variance = check_choice(variance, "variance", VARIANCES)
     rows = geometry.prepare(rows_to_fit(X, weights, threads))
     k_min, k_max = _check_range_of_k(rows, k_min, k_max)

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmns import _tuning
 from kmns._errors import InputError, InputTypeError, needs_extra
+from kmns._input.rows import as_rows
 from kmns._model import Model
 from kmns._result import Result
 from kmns._sweep import Sweep
@@ -21,15 +23,10 @@ with needs_extra("plot"):
 
 __all__ = ["clusters", "sweep"]
 
-# More rows than this add ink and time, but no detail.
-_DRAWN_ROWS = 50_000
-_ROWS_OF_A_SMALL_CLUSTER = 20
 _NUMBERED_CENTERS = 100
-# Rows in vector form make a PDF or SVG large and slow.
-_VECTOR_ROWS = 5_000
 
 
-class _View(NamedTuple):
+class _Picture(NamedTuple):
     """Where rows and centres go in the picture, and what its axes mean."""
 
     points: Floats
@@ -62,24 +59,25 @@ def clusters(X: Table, result: Result | Model, ax: Axes | None = None) -> Axes:
             f"result is {result!r:.60}. Pass a kmns.Result, such as an estimator's result_."
         )
     model = result if isinstance(result, Model) else result.model
-    rows = model._rows(X)
-    labels = model.predict(rows.values) if isinstance(result, Model) else result.labels
+    given = as_rows(X, wanted=model.feature_names)
+    rows = model._rows(given)
+    labels = model.predict(given) if isinstance(result, Model) else result.labels
     if len(labels) != len(rows.values):
         raise InputError(
             f"X has {len(rows.values)} rows, but result has {len(labels)}. Pass the rows that "
             "were clustered, or pass result.model to draw other rows."
         )
     drawn = _sample(labels)
-    view = _view(
+    picture = _picture(
         rows.points(drawn), labels[drawn], model.centers, rows.names or model.feature_names
     )
 
     ax = ax or _new_axes(1, (6.4, 5.2))[0]
-    _draw_rows(ax, view.points, _colors(view.centers)[labels[drawn]])
-    _draw_centers(ax, view.centers)
+    _draw_rows(ax, picture.points, _colors(picture.centers)[labels[drawn]])
+    _draw_centers(ax, picture.centers)
     # Otherwise a name with dollar signs or underscores would be read as TeX.
-    ax.set_xlabel(view.titles[0], parse_math=False, usetex=False)
-    ax.set_ylabel(view.titles[1], parse_math=False, usetex=False)
+    ax.set_xlabel(picture.titles[0], parse_math=False, usetex=False)
+    ax.set_ylabel(picture.titles[1], parse_math=False, usetex=False)
     if model.centers.shape[1] == 1:
         ax.yaxis.set_major_locator(_whole_numbers())
     if len(drawn) < len(labels):
@@ -130,30 +128,30 @@ def _whole_numbers() -> MaxNLocator:
 
 def _sample(labels: Labels) -> Integers:
     """Choose rows to draw. A sample is shuffled, so that no cluster hides the others."""
-    if len(labels) <= _DRAWN_ROWS:
+    if len(labels) <= _tuning.DRAWN_ROWS:
         return np.arange(len(labels))
     rng = np.random.default_rng(0)
     sizes = np.maximum(np.bincount(labels), 1)
-    chances = np.maximum(_DRAWN_ROWS / len(labels), _ROWS_OF_A_SMALL_CLUSTER / sizes)
+    chances = np.maximum(_tuning.DRAWN_ROWS / len(labels), _tuning.ROWS_OF_A_SMALL_CLUSTER / sizes)
     return rng.permutation(np.flatnonzero(rng.random(len(labels)) < chances[labels]))
 
 
-def _view(points: Floats, labels: Labels, centers: Floats, names: Names) -> _View:
+def _picture(points: Floats, labels: Labels, centers: Floats, names: Names) -> _Picture:
     columns = centers.shape[1]
     if columns > 2:
-        return _principal_view(points, centers)
+        return _principal_picture(points, centers)
     titles = list(names or ["x0", "x1"])
     if columns == 2:
-        return _View(points, centers, titles)
+        return _Picture(points, centers, titles)
     heights = labels + np.random.default_rng(0).uniform(-0.3, 0.3, len(labels))
-    return _View(
+    return _Picture(
         np.column_stack([points, heights]),
         np.column_stack([centers, np.arange(len(centers))]),
         [titles[0], "cluster"],
     )
 
 
-def _principal_view(points: Floats, centers: Floats) -> _View:
+def _principal_picture(points: Floats, centers: Floats) -> _Picture:
     mean = points.mean(axis=0)
     points -= mean
     if len(points) >= points.shape[1]:  # Much quicker than the SVD of a tall matrix
@@ -166,7 +164,7 @@ def _principal_view(points: Floats, centers: Floats) -> _View:
     plane *= np.sign(plane[[0, 1], np.abs(plane).argmax(axis=1)])[:, np.newaxis]
     shares = np.resize(spreads, 2) / (spreads.sum() or 1)
     titles = [f"PC{place + 1} ({share:.0%} of variance)" for place, share in enumerate(shares)]
-    return _View(points @ plane.T, (centers - mean) @ plane.T, titles)
+    return _Picture(points @ plane.T, (centers - mean) @ plane.T, titles)
 
 
 def _colors(centers: Floats) -> Floats:
@@ -190,7 +188,7 @@ def _draw_rows(ax: Axes, points: Floats, colors: Floats) -> None:
         c=colors,
         alpha=0.75,
         linewidths=0,
-        rasterized=len(points) > _VECTOR_ROWS,
+        rasterized=len(points) > _tuning.VECTOR_ROWS,
     )
 
 

@@ -7,29 +7,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kmns._bic import Variance
+from kmns import _tuning
+from kmns._core import MeasuredRows
 from kmns._metrics import Geometry
 from kmns._result import Result
-from kmns._rows import Rows
 from kmns._selection.criterion import Criterion
-from kmns._selection.examiner import Examiner
+from kmns._selection.density_check import DensityCheck
 from kmns._selection.resolution import Resolution
 from kmns._selection.search import Effort, Search
+from kmns._statistics.bic import Variance
 from kmns._types import Floats
-
-_LARGEST_FIRST_CAP = 256
-# Scores are noisy, so a best k above this share of the cap may have been held down by it.
-_NEAR_CAP = 0.85
 
 
 class BicChoice:
     """The least k whose BIC no larger one beats."""
 
-    _effort = Effort(descent=0, leaders=3, rounds=math.inf)
-
     def __init__(
         self,
-        rows: Rows,
+        rows: MeasuredRows,
         geometry: Geometry,
         variance: Variance,
         k_min: int,
@@ -39,12 +34,12 @@ class BicChoice:
         resolution = Resolution.of(rows)
         self._variance, self._k_min, self._k_max = variance, k_min, k_max
         self._length = len(rows.values)
-        self._criterion = Criterion.of(rows, resolution)
-        self._examiner = Examiner(rows, geometry, resolution)
-        self._search = Search(rows, geometry, self._criterion, variance, k_min, self._effort, rng)
+        self._criterion = Criterion.of(rows, geometry, resolution)
+        self._density_check = DensityCheck(rows, geometry, resolution)
+        self._search = Search(rows, geometry, self._criterion, variance, k_min, self._effort(), rng)
         root = math.isqrt(int(self._criterion.population))
         #: The largest k to try.
-        self.cap = k_max or max(k_min, min(_LARGEST_FIRST_CAP, root, self._length))
+        self.cap = k_max or max(k_min, min(_tuning.LARGEST_FIRST_CAP, root, self._length))
 
     def fits(self) -> Iterator[Result]:
         """Try one clustering after another, and yield each once it is scored."""
@@ -64,10 +59,13 @@ class BicChoice:
         """Say, after all the fits, whether a higher cap might have given a larger k."""
         if not self._k_min < self.cap < self._length or not self._search.finest.inertias.any():
             return False
-        return self._presses_on_cap() or self._examiner.hides_clusters(self._search.finest)
+        return self._presses_on_cap() or self._density_check.hides_clusters(self._search.finest)
+
+    def _effort(self) -> Effort:
+        return Effort(_tuning.BIC_DESCENT, _tuning.BIC_LEADERS, _tuning.BIC_ROUNDS)
 
     def _presses_on_cap(self) -> bool:
-        return self._best_k() > _NEAR_CAP * self.cap
+        return self._best_k() > _tuning.NEAR_CAP * self.cap
 
     def _best_k(self) -> int:
         return self._criterion.choose(self._search.scores)
@@ -76,34 +74,39 @@ class BicChoice:
 class ValleyChoice(BicChoice):
     """The BIC's clusters, less those with no dip in density between them."""
 
-    # A few proposals too many do no harm, since they will be joined.
-    _effort = Effort(descent=0.75, leaders=1, rounds=3)
     _confirmed: Floats | None = None
 
     def fits(self) -> Iterator[Result]:
         """Search as for the BIC, and further for as long as a default cap may be in the way."""
-        search, most = self._search, max(self._k_min, self._examiner.most_clusters)
+        search, most = self._search, max(self._k_min, self._density_check.most_clusters)
         limit = min(self._k_max or most, most)
         self.cap = min(self.cap, limit)
         while True:
             yield from search.grow(self.cap)
             is_last = self.cap == limit or self.cap not in search.scores
-            if is_last or not self._examiner.hides_clusters(search.finest):
+            if is_last or not self._density_check.hides_clusters(search.finest):
                 yield from self._confirm()
                 # Many proposals are no sign of many clusters, unless most of them stand.
-                if is_last or not super()._presses_on_cap() or 2 * len(self.centers()) <= self.cap:
+                if (
+                    is_last
+                    or not super()._presses_on_cap()
+                    or len(self.centers()) <= _tuning.STANDING_SHARE * self.cap
+                ):
                     return
-            self.cap = min(2 * self.cap, limit)
+            self.cap = min(_tuning.GROWTH_OF_CAP * self.cap, limit)
 
     def centers(self) -> Floats:
         """Return the centres that valleys confirm."""
         if self._confirmed is None:
-            return self._examiner.confirmed(self._search.clusters[self._best_k()], self._k_min)
+            return self._density_check.confirmed(self._search.clusters[self._best_k()], self._k_min)
         return self._confirmed
 
     def is_capped(self) -> bool:
         """Only the caller's own `k_max` can be in the way."""
         return self.cap == self._k_max and super().is_capped()
+
+    def _effort(self) -> Effort:
+        return Effort(_tuning.VALLEY_DESCENT, _tuning.VALLEY_LEADERS, _tuning.VALLEY_ROUNDS)
 
     def _presses_on_cap(self) -> bool:
         return len(self.centers()) == self.cap
@@ -118,10 +121,11 @@ class ValleyChoice(BicChoice):
         # Separate variances can propose a core and a halo for each of several overlapping clusters.
         # Joined, those are ragged and lose their valleys, where one shared variance keeps them.
         k = self._criterion.choose(search.shared_scores)
-        if self._variance == "auto" and len(self._confirmed) < self._best_k() > 1.25 * k:
+        is_ragged = len(self._confirmed) < self._best_k() > _tuning.HALO_RATIO * k
+        if self._variance == "auto" and is_ragged:
             yield from search.narrow(search.shared_scores)
             proposed = search.clusters[self._criterion.choose(search.shared_scores)]
             if len(proposed.centers) > len(self._confirmed):
-                confirmed = self._examiner.confirmed(proposed, self._k_min)
+                confirmed = self._density_check.confirmed(proposed, self._k_min)
                 if len(confirmed) == len(proposed.centers):
                     self._confirmed = confirmed

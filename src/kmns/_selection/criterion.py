@@ -5,16 +5,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmns._bic import Variance, bics
+from kmns import _tuning
+from kmns._core import Rows
+from kmns._metrics import Geometry
 from kmns._result import Result
-from kmns._rows import Rows
 from kmns._selection.resolution import Resolution
-from kmns._weights import rows_per_weight
+from kmns._statistics.bic import Variance, bics
+from kmns._statistics.weights import rows_per_weight
 
-# Fewer rows can lie close together by chance, so their own variance is not believed.
-_ROWS_FOR_A_VARIANCE = 5
-# Reassigning a row changes its deviance by about this much, either way.
-_NOISE_PER_ROW = 2.6
 # Rows that repeat exactly have this share of the data's variance, which is float64's rounding.
 _LEAST_SHARE = 2.0**-104
 _LEAST_VARIANCE = 1e-300
@@ -36,7 +34,7 @@ class Criterion(NamedTuple):
     square_per_cost: float
 
     @classmethod
-    def of(cls, rows: Rows, resolution: Resolution) -> Self:
+    def of(cls, rows: Rows, geometry: Geometry, resolution: Resolution) -> Self:
         """Return the criterion for prepared rows."""
         population, unit = float(len(rows.values)), 1.0
         if rows.weights.size:
@@ -48,7 +46,7 @@ class Criterion(NamedTuple):
             float(np.square(resolution.ranges).sum() / 12),
             population,
             unit,
-            2.0 if rows.scales.size else 1.0,
+            geometry.square_per_cost,
         )
 
     def score(self, fit: Result, variance: Variance) -> float:
@@ -59,12 +57,12 @@ class Criterion(NamedTuple):
         """Return the BIC for each kind of variance."""
         weights = fit.cluster_weights * self.unit
         inertias = fit.cluster_inertia * (self.unit * self.square_per_cost)
-        if 2 * len(weights) > self.population:  # Mostly single rows, which show no variance
+        if _tuning.LEAST_MEAN_SIZE * len(weights) > self.population:
             inertias = np.maximum(inertias, weights * self.overall)
         if not (total := inertias.sum()):
             inertias = weights * max(_LEAST_SHARE * self.overall, _LEAST_VARIANCE)
             total = inertias.sum()
-        few = np.maximum(fit.sizes, weights) < _ROWS_FOR_A_VARIANCE
+        few = np.maximum(fit.sizes, weights) < _tuning.ROWS_FOR_A_VARIANCE
         believed = np.where(few, weights * (total / self.population), inertias)
         hidden = self.rounding * self.population
         return bics(weights, total + hidden, believed + weights * self.rounding, self.dimensions)
@@ -78,7 +76,7 @@ class Criterion(NamedTuple):
         """
 
         def is_beaten(k: int, larger: int) -> bool:
-            error = _NOISE_PER_ROW * math.sqrt(self.population * math.log(larger / k))
+            error = _tuning.NOISE_PER_ROW * math.sqrt(self.population * math.log(larger / k))
             return scores[k] > scores[larger] + error * math.log(larger / 2)
 
         # Only a k that scores no worse than every smaller one can be the answer, or beat it.

@@ -10,17 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmns import _tuning
 from kmns._types import Floats
 
-# A valley's density is below this share of either peak's.
-_SHALLOWEST = 0.75
-# Each set's peak is sought between these pairs of its quantiles.
-_PEAK_STARTS, _PEAK_ENDS = np.array([0, 0.08, 0.25, 0, 0.4]), np.array([1, 0.92, 0.75, 0.6, 1])
-_MIDDLE = 2
-# Valleys are sought between these points, on the way from one set's median to the other's.
-_CUTS = np.linspace(0, 1, 9)
-# Deviance charged for each factor of e in the number of places where such a valley could lie.
-_PRICE_OF_CHOICE = 1.5
+# A window has one gap fewer than positions. Its count stays positive, for the logarithm.
+_NEARLY_ONE = 1 - 1e-9
 
 
 class Dip(NamedTuple):
@@ -54,10 +48,12 @@ def deepest_dip(left: Floats, right: Floats, resolution: float, *others: Floats)
         return NO_DIP
     lows, highs = np.hstack([_peak_windows(left), _peak_windows(right)])
     peaks = np.maximum(positions.searchsorted(highs, "right") - positions.searchsorted(lows), 1)
-    peaks, peak_widths = peaks - (1 - 1e-9), highs - lows + resolution
+    peaks, peak_widths = peaks - _NEARLY_ONE, highs - lows + resolution
 
-    sides = len(_PEAK_STARTS)
-    cuts = np.minimum(first + _CUTS * (last - first), last)
+    sides = len(_tuning.PEAK_QUANTILES)
+    cuts = np.minimum(
+        first + np.arange(_tuning.VALLEY_STEPS + 1) / _tuning.VALLEY_STEPS * (last - first), last
+    )
     starts = np.concatenate([positions[positions.searchsorted(cuts, "right") - 1], highs[:sides]])
     ends = np.concatenate([positions[positions.searchsorted(cuts)], lows[sides:]])
     start_of, end_of = np.nonzero(ends - starts[:, np.newaxis] > resolution)
@@ -68,13 +64,14 @@ def deepest_dip(left: Floats, right: Floats, resolution: float, *others: Floats)
     widths = ends - starts - resolution
 
     is_beside = np.hstack([highs[:sides] <= starts, lows[sides:] >= ends])
-    is_beside &= counts / widths < _SHALLOWEST * peaks / peak_widths
+    is_beside &= counts / widths < _tuning.SHALLOWEST_VALLEY * peaks / peak_widths
     deviances = (deviance(peaks, peak_widths, counts, widths) * is_beside).reshape(-1, 2, sides)
     choices = np.maximum((last - first) / (ends - starts)[:, 0], 1)
-    scores = deviances.max(axis=2).min(axis=1) - _PRICE_OF_CHOICE * np.log(choices)
+    scores = deviances.max(axis=2).min(axis=1) - _tuning.PRICE_OF_CHOICE * np.log(choices)
     score = scores.max() - _price_of_tail(left, right)
-    half_way = np.diff(positions.searchsorted(cuts[[3, 5]])).item() / (cuts[5] - cuts[3])
-    lower_peak = (peaks / peak_widths)[[_MIDDLE, sides + _MIDDLE]].min()
+    middle = cuts[[_tuning.VALLEY_STEPS // 2 - 1, _tuning.VALLEY_STEPS // 2 + 1]]
+    half_way = np.diff(positions.searchsorted(middle)).item() / (middle[1] - middle[0])
+    lower_peak = (peaks / peak_widths)[[0, sides]].min()
     return Dip(math.sqrt(max(score, 0)), float(half_way / lower_peak))
 
 
@@ -88,5 +85,5 @@ def _price_of_tail(left: Floats, right: Floats) -> float:
 
 
 def _peak_windows(ordered: Floats) -> Floats:
-    last = len(ordered) - 1
-    return ordered[np.array([_PEAK_STARTS * last, np.ceil(_PEAK_ENDS * last)], np.int64)]
+    starts, ends = np.array(_tuning.PEAK_QUANTILES).T * (len(ordered) - 1)
+    return ordered[np.array([starts, np.ceil(ends)], np.int64)]

@@ -8,21 +8,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmns import _kernels
-from kmns._rows import ONES, Rows
-from kmns._selection.resolution import SAMPLE_ROWS, Resolution
+from kmns import _core, _tuning
+from kmns._core import ONES, Rows
+from kmns._indexing import positions_by_label
+from kmns._selection.resolution import Resolution
 from kmns._types import Floats, Integers, Labels
-
-# A row that makes up this share of all the rows, with this many copies, is a cluster in itself.
-_POINT_MASS_SHARE, _POINT_MASS_COPIES = 0.04, 5
-# Rows above this quantile of weight are all kept; lighter ones, in proportion to their weight.
-_FULL_WEIGHT_QUANTILE = 0.8
-# A cluster of light rows keeps at least this many, so that it can still be seen.
-_FEWEST_KEPT = 16
-# A histogram is expanded into as many draws as there are rows, or this many.
-_HISTOGRAM_DRAWS = 1 << 16
-# In a histogram, most rows have another within this many steps.
-_ADJACENT_STEPS = 2
 
 
 class Observations(NamedTuple):
@@ -40,27 +30,27 @@ class Observations(NamedTuple):
         if weights is None:
             return cls(numbers)
         if _is_histogram(rows, resolution, numbers, rng):
-            unit = max(weights.min(), weights.sum() / max(len(rows.values), _HISTOGRAM_DRAWS))
+            unit = max(
+                weights.min(), weights.sum() / max(len(rows.values), _tuning.HISTOGRAM_DRAWS)
+            )
             return cls(numbers.repeat(np.rint(weights / unit).astype(np.int64)))
-        priorities = weights / np.quantile(weights, _FULL_WEIGHT_QUANTILE)
+        priorities = weights / np.quantile(weights, _tuning.FULL_WEIGHT_QUANTILE)
         priorities /= 1 - rng.random(len(weights))
-        is_mass = copies >= max(_POINT_MASS_SHARE * copies.sum(), _POINT_MASS_COPIES)
+        is_mass = copies >= max(_tuning.POINT_MASS_SHARE * copies.sum(), _tuning.POINT_MASS_COPIES)
         priorities[is_mass] = np.inf
         repeats = np.where(is_mass, copies, 1)
         return cls(numbers.repeat(repeats), priorities.repeat(repeats))
 
     def by_cluster(self, labels: Labels, k: int) -> list[Integers]:
         """Return the row numbers in each cluster, given every row's label."""
-        own = labels[self.numbers].astype(np.min_scalar_type(k))  # NumPy sorts these by radix
-        order, ends = own.argsort(kind="stable"), np.bincount(own, minlength=k).cumsum().tolist()
-        places = [order[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+        places = positions_by_label(labels[self.numbers], k)
         if self.priorities.size:
             places = [part[_likeliest(self.priorities[part])] for part in places]
         return [self.numbers[part] for part in places]
 
 
 def _likeliest(priorities: Floats) -> Integers:
-    count = max(_FEWEST_KEPT, int(np.count_nonzero(priorities >= 1)))
+    count = max(_tuning.FEWEST_OBSERVATIONS_KEPT, int(np.count_nonzero(priorities >= 1)))
     return np.sort(np.argsort(-priorities, kind="stable")[:count])
 
 
@@ -71,7 +61,7 @@ def _distinct(
     numbers = np.flatnonzero(rows.weights) if rows.weights.size else np.arange(len(rows.values))
     # Only equal rows are equally far from a random point.
     point = rows.points(numbers[:1]) + resolution.ranges * rng.random(len(resolution.ranges))
-    keys = _kernels.squares(rows, point)[numbers]
+    keys = _core.squares(rows, point)[numbers]
     if not rows.weights.size and np.diff(np.sort(keys)).all():
         return numbers, numbers[:0], None
     order = keys.argsort(kind="stable")
@@ -89,7 +79,7 @@ def _is_histogram(
     steps, varying = resolution.steps + resolution.binary_gaps, resolution.ranges > 0
     if not resolution.steps.any() or not steps[varying].all() or varying.sum() > len(numbers):
         return False
-    sample = rng.choice(numbers, min(len(numbers), SAMPLE_ROWS), replace=False)
+    sample = rng.choice(numbers, min(len(numbers), _tuning.RESOLUTION_ROWS), replace=False)
     cells = np.ascontiguousarray(rows.values[np.ix_(sample, varying)] / steps[varying])
-    squares = _kernels.rank(Rows(cells, threads=1), cells, 2)[1][:, 1]
-    return bool(np.median(squares) <= 1.01 * _ADJACENT_STEPS**2)
+    squares = _core.rank(Rows(cells, threads=1), cells, 2)[1][:, 1]
+    return bool(np.median(squares) <= _tuning.STEP_TOLERANCE * _tuning.ADJACENT_STEPS**2)

@@ -13,22 +13,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmns._arrays import row_blocks
-from kmns._rows import Rows
+from kmns import _tuning
+from kmns._core import Rows
+from kmns._indexing import row_blocks
 from kmns._selection.dips import NO_DIP, Dip, deepest_dip, deviance
 from kmns._selection.resolution import Resolution
 from kmns._types import Floats, Integers
 
+# Keeps a window's width above the rounding of its ends.
 _FINEST_RESOLUTION = 1e-9
-# A column of two values is taken as rounded if they lie within this many deviations of another.
-_BINARY_DEVIATIONS = 4
-# Fisher's direction takes this many rows in each group, and time that grows as columns squared.
-_FISHER_ROWS, _FISHER_COLUMNS = 5, 512
-_LEAST_RIDGE = 1e-6
-# The quick test's windows, as a share of the way between the means. It leaves to the full test
-# any coarser resolution, shallower valley or greater ratio of sizes than these.
-_QUICK_WIDTH = 0.25
-_QUICK_RESOLUTION, _QUICK_FLOOR, _QUICK_IMBALANCE = 0.02, 0.6, 8
+# Keeps the correction finite for a group of one row.
+_NEARLY_ONE = 0.999
 
 
 class Group(NamedTuple):
@@ -73,7 +68,9 @@ class Projector:
         """
         own, other = np.concatenate([pairs, pairs[:, ::-1]]).T
         sizes = np.array([len(group.rows) for group in groups])
-        corrections = np.array([group.squares.sum() for group in groups]) / (sizes - 0.999) ** 2
+        corrections = (
+            np.array([group.squares.sum() for group in groups]) / (sizes - _NEARLY_ONE) ** 2
+        )
         means = np.array([group.mean for group in groups])
         steps = self._resolution.steps + self._resolution.binary_gaps
         order, ends = own.argsort(stable=True), np.bincount(own, minlength=len(groups)).cumsum()
@@ -84,15 +81,21 @@ class Projector:
             facts[:2, start:end] = squares[:, 0], np.abs(lines) @ steps
             for block in self._deviations(group.rows, group.mean):
                 products = lines @ block.T
-                facts[2, start:end] += (np.abs(products) < _QUICK_WIDTH / 2 * squares).sum(axis=1)
-                facts[3, start:end] += (products > (1 - _QUICK_WIDTH) / 2 * squares).sum(axis=1)
+                facts[2, start:end] += (np.abs(products) < _tuning.QUICK_WIDTH / 2 * squares).sum(
+                    axis=1
+                )
+                facts[3, start:end] += (products > (1 - _tuning.QUICK_WIDTH) / 2 * squares).sum(
+                    axis=1
+                )
         facts[:, order] = facts.copy()
         squares, roundings, peaks, valleys = facts.reshape(4, 2, -1)
 
         peak, valley = np.maximum(peaks.min(axis=0) - 1, 1), valleys.sum(axis=0) + 1
-        is_plain = (roundings + corrections[pairs.T] < _QUICK_RESOLUTION * squares).all(axis=0)
-        is_plain &= valley < _QUICK_FLOOR * peak
-        is_plain &= sizes[pairs].max(axis=1) < _QUICK_IMBALANCE * sizes[pairs].min(axis=1)
+        is_plain = (roundings + corrections[pairs.T] < _tuning.QUICK_RESOLUTION * squares).all(
+            axis=0
+        )
+        is_plain &= valley < _tuning.QUICK_FLOOR * peak
+        is_plain &= sizes[pairs].max(axis=1) < _tuning.QUICK_IMBALANCE * sizes[pairs].min(axis=1)
         scores = deviance(peak, 1, valley, np.ones(1)) * is_plain
         return list(map(Dip, np.sqrt(np.abs(scores)).tolist(), ((valley - 1) / peak).tolist()))
 
@@ -103,8 +106,11 @@ class Projector:
     def along_discriminant(self, left: Group, right: Group) -> Dip:
         """Find the dip along Fisher's direction, which parts long clusters lying side by side."""
         count, columns = len(left.rows) + len(right.rows), len(left.mean)
-        fewest = min(len(left.rows), len(right.rows), count // 4)
-        if not 1 < columns <= min(_FISHER_COLUMNS, count / 2) or fewest < _FISHER_ROWS:
+        fewest = min(len(left.rows), len(right.rows), int(count * _tuning.FISHER_GROUP_SHARE))
+        if (
+            not 1 < columns <= min(_tuning.FISHER_COLUMNS, count / _tuning.FISHER_ROWS_A_COLUMN)
+            or fewest < _tuning.FISHER_ROWS
+        ):
             return NO_DIP
         scatter = np.diag(count * self._steps(left, right) ** 2 / 12)
         for group in left, right:
@@ -112,7 +118,7 @@ class Projector:
                 scatter += block.T @ block
         if not (size := scatter.trace() / columns) > 0:
             return NO_DIP
-        ridge = max(columns / count, _LEAST_RIDGE) * np.eye(columns)
+        ridge = max(columns / count, _tuning.LEAST_RIDGE) * np.eye(columns)
         return self._dip(left, right, (np.linalg.inv(scatter / size + ridge), size))
 
     def _dip(self, left: Group, right: Group, inverse: tuple[Floats, float] | None) -> Dip:
@@ -135,10 +141,13 @@ class Projector:
             corrections = squares / ((len(squares) - 1) * length)
             positions += corrections * (1 - 2 * origin)
             if inverse is not None:
-                positions /= np.maximum(1 - squares / inverse[1], 0.1)
+                positions /= np.maximum(1 - squares / inverse[1], _tuning.LEAST_SCATTER_LEFT)
             sides.append(positions + origin)
             middle = len(corrections) // 2
-            resolution = max(resolution, np.partition(corrections, middle)[middle] / 2)
+            resolution = max(
+                resolution,
+                np.partition(corrections, middle)[middle] * _tuning.CORRECTION_UNCERTAINTY,
+            )
         return deepest_dip(sides[0], sides[1], resolution)
 
     def _steps(self, left: Group, right: Group) -> Floats:
@@ -147,7 +156,7 @@ class Projector:
         if not binary_gaps.any():
             return steps
         variance = (left.squares + right.squares).max() / (len(left.rows) + len(right.rows))
-        return steps + binary_gaps * (binary_gaps < _BINARY_DEVIATIONS * math.sqrt(variance))
+        return steps + binary_gaps * (binary_gaps < _tuning.BINARY_DEVIATIONS * math.sqrt(variance))
 
     def _deviations(self, numbers: Integers, origin: Floats) -> Iterator[Floats]:
         for block in row_blocks(len(numbers), len(origin)):

@@ -4,13 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmns._arrays import row_blocks
-from kmns._rows import Rows
+from kmns import _tuning
+from kmns._core import Rows
+from kmns._indexing import row_blocks
 from kmns._types import Floats, Integers
-
-SAMPLE_ROWS = 1024
-# Directions weaker than this share of the strongest are float32's rounding, not the data's.
-_NEGLIGIBLE = 1e-4
 
 
 class Resolution(NamedTuple):
@@ -31,14 +28,16 @@ class Resolution(NamedTuple):
         usable = np.flatnonzero(rows.weights) if rows.weights.size else None
         count = len(rows.values) if usable is None else len(usable)
         # Always the same shuffle: these facts belong to the data, not to a run's seed.
-        chosen = np.random.default_rng(0).choice(count, min(count, SAMPLE_ROWS), replace=False)
+        chosen = np.random.default_rng(0).choice(
+            count, min(count, _tuning.RESOLUTION_ROWS), replace=False
+        )
         chosen = chosen if usable is None else usable[chosen]
 
         columns = np.arange(rows.values.shape[1])
         blocks = row_blocks(len(columns), len(chosen))
         facts = np.hstack([_gaps(_cells(rows, chosen, columns[block])) for block in blocks])
         varying = np.flatnonzero(facts[0])
-        if 1 < len(varying) < SAMPLE_ROWS:
+        if 1 < len(varying) < _tuning.RESOLUTION_ROWS:
             return cls(_rank(_cells(rows, chosen, varying)), *facts)
         return cls(max(1, min(len(varying), count - 1)), *facts)  # More than a sample can show
 
@@ -52,10 +51,16 @@ def _gaps(sample: Floats) -> Floats:
     """Return each column's range, step and binary gap."""
     ordered = np.sort(sample.T)
     gaps = np.diff(ordered)
-    gaps[gaps <= 16 * np.spacing(np.abs(ordered[:, [0, -1]]).max(axis=1, keepdims=True))] = np.inf
+    gaps[
+        gaps
+        <= _tuning.ROUNDING_ULPS
+        * np.spacing(np.abs(ordered[:, [0, -1]]).max(axis=1, keepdims=True))
+    ] = np.inf
     least = gaps.min(axis=1, initial=np.inf)
     levels = np.isfinite(gaps).sum(axis=1) + 1
-    recurs = (levels > 2) & ((gaps <= 1.01 * least[:, np.newaxis]).sum(axis=1) > 1)
+    recurs = (levels > 2) & (
+        (gaps <= _tuning.STEP_TOLERANCE * least[:, np.newaxis]).sum(axis=1) > 1
+    )
     ranges = ordered[:, -1] - ordered[:, 0]
     return np.array([ranges, np.where(recurs, least, 0), np.where(levels == 2, least, 0)])
 
@@ -66,4 +71,4 @@ def _rank(sample: Floats) -> int:
     widest = np.abs(steps).max(axis=1, keepdims=True)
     np.divide(steps, widest, out=steps, where=widest > 0)
     strengths = np.linalg.eigvalsh(steps.T @ steps)
-    return int(np.count_nonzero(strengths > _NEGLIGIBLE**2 * strengths[-1]))
+    return int(np.count_nonzero(strengths > _tuning.NEGLIGIBLE_DIRECTION**2 * strengths[-1]))

@@ -13,19 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmns._bic import Variance
+from kmns import _tuning
+from kmns._core import MeasuredRows
+from kmns._fit.seeding import greedy_seeds
+from kmns._fit.split_merge import merge, settle, split
 from kmns._metrics import Geometry
 from kmns._result import Result
-from kmns._rows import Rows
-from kmns._seeding import greedy_seeds
 from kmns._selection.criterion import Criterion
-from kmns._split_merge import merge, settle, split
+from kmns._statistics.bic import Variance
 from kmns._types import Floats
-
-_ITERATIONS_AFTER_SPLIT = 4
-_ITERATIONS_AFTER_ISOLATION = 2
-_ITERATIONS_AFTER_MERGE = 8
-_ITERATIONS_NEAR_BEST = 24
 
 
 class Clusters(NamedTuple):
@@ -57,7 +53,7 @@ class Search:
 
     def __init__(
         self,
-        rows: Rows,
+        rows: MeasuredRows,
         geometry: Geometry,
         criterion: Criterion,
         variance: Variance,
@@ -87,8 +83,8 @@ class Search:
         else:
             centers = greedy_seeds(self._rows, self._k_min, self._rng)
         while True:
-            yield (fit := self._try(centers, _ITERATIONS_AFTER_SPLIT))
-            count = min(len(centers) // 2 + 1, cap - len(centers))
+            yield (fit := self._try(centers, _tuning.SEARCH_ITERATIONS_AFTER_SPLIT))
+            count = min(len(centers) // _tuning.CLUSTERS_PER_SPLIT + 1, cap - len(centers))
             centers = split(self._rows, fit, fit.cluster_inertia, count, self._rng)
             if len(centers) == len(fit.sizes):
                 return
@@ -123,7 +119,9 @@ class Search:
         while (k := self._criterion.choose(self.scores)) < self._cap:
             centers = self.clusters[k].centers
             # A repeated centre attracts no row, so the fit moves it to the costliest.
-            yield self._try(np.vstack([centers, centers[0]]), _ITERATIONS_AFTER_ISOLATION)
+            yield self._try(
+                np.vstack([centers, centers[0]]), _tuning.SEARCH_ITERATIONS_AFTER_ISOLATION
+            )
             if self._criterion.choose(self.scores) != k + 1:
                 return
 
@@ -136,9 +134,13 @@ class Search:
         return fit
 
     def _shrink(self, clusters: Clusters, last: int, coarsely: bool = False) -> Iterator[Result]:
-        iterations = _ITERATIONS_AFTER_MERGE if coarsely else _ITERATIONS_NEAR_BEST
+        iterations = (
+            _tuning.SEARCH_ITERATIONS_AFTER_MERGE
+            if coarsely
+            else _tuning.SEARCH_ITERATIONS_NEAR_BEST
+        )
         while (k := len(clusters.centers)) > last:
-            count = min(k - last, 1 + k // 5) if coarsely else 1
+            count = min(k - last, 1 + k // _tuning.CLUSTERS_PER_MERGE) if coarsely else 1
             squares = math.fsum(clusters.inertias.tolist()) * self._criterion.square_per_cost
             variance = squares / clusters.weights.sum() / self._criterion.dimensions
             centers = merge(clusters.centers, clusters.weights, count, variance)
@@ -147,10 +149,12 @@ class Search:
 
     def _look_around(self, k: int) -> Iterator[Result]:
         """Split the best fit's widest clusters, and merge back one at a time to just below it."""
-        yield (fit := self._try(self.clusters[k].centers, _ITERATIONS_NEAR_BEST))
-        count = min(2 + k // 16, self._cap - k)
+        yield (fit := self._try(self.clusters[k].centers, _tuning.SEARCH_ITERATIONS_NEAR_BEST))
+        count = min(
+            _tuning.LEAST_TRIAL_SPLITS + k // _tuning.CLUSTERS_PER_TRIAL_SPLIT, self._cap - k
+        )
         centers = split(self._rows, fit, fit.variances, count, self._rng)
-        yield (fit := self._try(centers, _ITERATIONS_NEAR_BEST))
+        yield (fit := self._try(centers, _tuning.SEARCH_ITERATIONS_NEAR_BEST))
         yield from self._shrink(Clusters.of(fit), max(self._k_min, k - 1))
 
 

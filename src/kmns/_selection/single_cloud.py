@@ -11,38 +11,37 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kmns import _tuning
+from kmns._core import MeasuredRows, Rows
+from kmns._fit.split_merge import settle
 from kmns._metrics import EUCLIDEAN
-from kmns._rows import Rows
 from kmns._selection.projections import Group, Projector
-from kmns._split_merge import settle
 from kmns._types import Floats
-
-# Cells are no such cones if they explain more of the variance, or span fewer dimensions.
-_MOST_EXPLAINED, _FEWEST_DIMENSIONS = 0.7, 3.5
-# True clusters have at least this many times the cloud's ratio of between to within variance.
-_LEAST_ADVANTAGE = 1.15
-_SAMPLE_VALUES, _SAMPLE_ROWS_PER_GROUP = 1 << 18, 32
-# A sum of this many rows with random signs is nearly Gaussian, and has their covariance.
-_MIXED_ROWS = 8
-_ITERATIONS = 30
 
 
 def is_single_cloud(groups: Sequence[Group], projector: Projector) -> bool:
     """Say whether a Gaussian cloud with the groups' overall covariance clusters as well."""
     whole = functools.reduce(Group.joined, groups)
-    if sum(group.squares.sum() for group in groups) < (1 - _MOST_EXPLAINED) * whole.squares.sum():
+    if (
+        sum(group.squares.sum() for group in groups)
+        < (1 - _tuning.CLOUD_MOST_EXPLAINED) * whole.squares.sum()
+    ):
         return False
     rng = np.random.default_rng(0)
-    size = max(_SAMPLE_VALUES // len(whole.mean), _SAMPLE_ROWS_PER_GROUP * len(groups))
+    size = max(
+        _tuning.CLOUD_SAMPLE_VALUES // len(whole.mean), _tuning.CLOUD_ROWS_PER_GROUP * len(groups)
+    )
     sample = projector.sample(rng.permutation(whole.rows)[:size], whole.mean)
-    if _effective_dimensions(sample) < _FEWEST_DIMENSIONS:
+    if _effective_dimensions(sample) < _tuning.CLOUD_FEWEST_DIMENSIONS:
         return False
     cloud = np.zeros_like(sample)
-    for _ in range(_MIXED_ROWS):
+    for _ in range(_tuning.CLOUD_MIXED_ROWS):
         cloud += rng.permutation(sample) * rng.choice([-1, 1], (len(sample), 1))
-    cloud /= math.sqrt(_MIXED_ROWS)
+    cloud /= math.sqrt(_tuning.CLOUD_MIXED_ROWS)
     centers = np.array([group.mean for group in groups]) - whole.mean
-    return _variance_ratio(sample, centers) < _LEAST_ADVANTAGE * _variance_ratio(cloud, centers)
+    return _variance_ratio(sample, centers) < _tuning.ADVANTAGE_OVER_CLOUD * _variance_ratio(
+        cloud, centers
+    )
 
 
 def _effective_dimensions(centred: Floats) -> float:
@@ -52,5 +51,6 @@ def _effective_dimensions(centred: Floats) -> float:
 
 
 def _variance_ratio(points: Floats, centers: Floats) -> float:
-    fit = settle(Rows(points, reach=np.ptp(points), threads=1), EUCLIDEAN, centers, _ITERATIONS)
+    rows = MeasuredRows(Rows(points, threads=1))
+    fit = settle(rows, EUCLIDEAN, centers, _tuning.CLOUD_ITERATIONS)
     return fit.between_ss / fit.inertia if fit.inertia else math.inf

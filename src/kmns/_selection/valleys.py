@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kmns import _kernels
-from kmns._rows import Rows
+from kmns import _core, _tuning
+from kmns._core import Rows
 from kmns._selection.dips import Dip
 from kmns._selection.projections import Group, Projector
 from kmns._selection.single_cloud import is_single_cloud
@@ -18,19 +18,6 @@ from kmns._types import Floats, Integers
 
 Pair: TypeAlias = tuple[int, int]
 
-# The significance that a dip needs. Chance seldom reaches the first in a uniform cloud, nor the
-# second in a tapering cloud or among a few rows. The last two serve where the other dips show
-# that the BIC's clusters are real.
-_CLEAR, _LIKELY, _TIGHT, _FAINT = 3.1, 2.4, 1.8, 1.5
-_FEW_ROWS = 15
-_NEIGHBORS = 6
-# Groups touch if the valley between them has this share of the lower peak's density.
-_TOUCHING = 0.04
-# Clusters evidently overlap if this share of them touch across clear dips, and few have faint ones.
-_SHARE_TOUCHING, _SHARE_FAINT = 0.5, 0.3
-# So few rows can show no peak. They stay apart only if they are this many radii from a group,
-# and would drag its mean by this many.
-_OUTLIER_ROWS, _OUTLIER_RADII, _OUTLIER_DRAG = 4, 30, 2
 _EMPTY_VALLEY = Dip(math.inf, 0.0)
 
 
@@ -66,13 +53,15 @@ class Valleys:
             return []
         means = np.array([group.mean for group in self._groups.values()])
         sizes = np.array([len(group.rows) for group in self._groups.values()])
-        nearest, squares = _kernels.rank(Rows(means, threads=1), means, min(count, _NEIGHBORS + 1))
+        nearest, squares = _core.rank(
+            Rows(means, threads=1), means, min(count, _tuning.VALLEY_NEIGHBORS + 1)
+        )
         own, other = np.arange(count).repeat(nearest.shape[1]), nearest.ravel()
         costs = squares.ravel() * (sizes[own] * sizes[other] / (sizes[own] + sizes[other]))
-        # A row or two would fail the test with any group, and so meet only the nearest.
+        can_show_dip = sizes >= _tuning.FEWEST_TESTED_ROWS
         closest = np.where(nearest[:, 0] == np.arange(count), nearest[:, 1], nearest[:, 0])
-        is_tried = (sizes[own] > 2) | (closest[own] == other)
-        is_tried &= ((sizes[other] > 2) | (closest[other] == own)) & (own != other)
+        is_tried = can_show_dip[own] | (closest[own] == other)
+        is_tried &= (can_show_dip[other] | (closest[other] == own)) & (own != other)
         pairs = np.sort(numbers[np.c_[own, other][is_tried]], axis=1)
         return list(dict.fromkeys(map(tuple, pairs[costs[is_tried].argsort(stable=True)].tolist())))
 
@@ -80,7 +69,11 @@ class Valleys:
         if pairs:
             places = np.searchsorted(list(self._groups), pairs)
             dips = self._projector.quick_dips(list(self._groups.values()), places)
-            self._dips = {p: dip for p, dip in zip(pairs, dips, strict=True) if dip[0] >= _CLEAR}
+            self._dips = {
+                p: dip
+                for p, dip in zip(pairs, dips, strict=True)
+                if dip.significance >= _tuning.CLEAR_DIP
+            }
 
     def _dip(self, pair: Pair) -> Dip:
         if pair not in self._dips:
@@ -88,7 +81,7 @@ class Valleys:
             dip = _EMPTY_VALLEY
             if not _are_outliers(*sorted((left, right), key=lambda group: len(group.rows))):
                 dip = self._projector.along_means(left, right)
-            if dip.significance < _CLEAR:
+            if dip.significance < _tuning.CLEAR_DIP:
                 dip = max(dip, self._projector.along_discriminant(left, right))
             self._dips[pair] = dip
         return self._dips[pair]
@@ -98,28 +91,33 @@ class Valleys:
         faint: set[int] = set()
         touching: set[int] = set()
         for pair in pairs:
-            if (dip := self._dip(pair)).significance < _CLEAR:
+            if (dip := self._dip(pair)).significance < _tuning.CLEAR_DIP:
                 faint.update(pair)
-            elif dip.floor > _TOUCHING:
+            elif dip.floor > _tuning.TOUCHING_FLOOR:
                 touching.update(pair)
-            if len(faint) > _SHARE_FAINT * len(self._groups):
+            if len(faint) > _tuning.SHARE_FAINT * len(self._groups):
                 return False
-        return len(touching) >= _SHARE_TOUCHING * len(self._groups)
+        return len(touching) >= _tuning.SHARE_TOUCHING * len(self._groups)
 
     def _all_are_tight(self, pairs: list[Pair]) -> bool:
         """Say whether there are several clusters, each of which shows what few rows can."""
-        return len(self._groups) > 2 and all(self._dip(pair)[0] >= _TIGHT for pair in pairs)
+        return len(self._groups) >= _tuning.SEVERAL_GROUPS and all(
+            self._dip(pair).significance >= _tuning.TIGHT_DIP for pair in pairs
+        )
 
     def _has_valley(self, pair: Pair, pairs: list[Pair]) -> bool:
-        if (significance := self._dip(pair).significance) >= _CLEAR:
+        if (significance := self._dip(pair).significance) >= _tuning.CLEAR_DIP:
             return True
-        has_few = min(len(self._groups[number].rows) for number in pair) < _FEW_ROWS
+        has_few = min(len(self._groups[number].rows) for number in pair) < _tuning.FEW_ROWS
         if max(pair) < self._proposed and (self._overlapping or (has_few and self._tight)):
-            return significance >= _FAINT
-        if significance < _LIKELY:
+            return significance >= _tuning.FAINT_DIP
+        if significance < _tuning.LIKELY_DIP:
             return False
         beside = (self._dip(other) for other in pairs if self._shares_a_group(other, pair))
-        return has_few or any(dip[0] >= _CLEAR and dip.floor > _TOUCHING for dip in beside)
+        return has_few or any(
+            dip.significance >= _tuning.CLEAR_DIP and dip.floor > _tuning.TOUCHING_FLOOR
+            for dip in beside
+        )
 
     def _shares_a_group(self, other: Pair, pair: Pair) -> bool:
         return not set(pair).isdisjoint(other) and self._groups.keys() >= set(other)
@@ -141,11 +139,11 @@ class Valleys:
         """Join each set of touching groups whose dips come only from the shapes of their cells."""
         if len(self._groups) <= fewest:
             return False
-        touching = [pair for pair in pairs if self._dip(pair).floor > _TOUCHING]
+        touching = [pair for pair in pairs if self._dip(pair).floor > _tuning.TOUCHING_FLOOR]
         before = len(self._groups)
         for numbers in _connected(touching):
             groups = [self._groups[number] for number in numbers]
-            if len(groups) > 2 and is_single_cloud(groups, self._projector):
+            if len(groups) >= _tuning.SEVERAL_GROUPS and is_single_cloud(groups, self._projector):
                 self._join(numbers[: len(self._groups) - fewest + 1])
         return len(self._groups) < before
 
@@ -160,12 +158,16 @@ class Valleys:
 
 def _are_outliers(few: Group, many: Group) -> bool:
     """Say whether a few rows are so remote that no k-means fit would leave them with a group."""
-    if len(few.rows) > _OUTLIER_ROWS or len(many.rows) < 3:
+    if len(few.rows) > _tuning.OUTLIER_ROWS or len(many.rows) < _tuning.FEWEST_TESTED_ROWS:
         return False
     radius = math.sqrt(many.squares.sum() / len(many.rows))
     distance = math.sqrt(np.square(few.mean - many.mean).sum())
     drag = distance * len(few.rows) / (len(few.rows) + len(many.rows))
-    return radius > 0 and distance > _OUTLIER_RADII * radius and drag > _OUTLIER_DRAG * radius
+    return (
+        radius > 0
+        and distance > _tuning.OUTLIER_RADII * radius
+        and drag > _tuning.OUTLIER_DRAG * radius
+    )
 
 
 def _connected(pairs: list[Pair]) -> Iterator[list[int]]:

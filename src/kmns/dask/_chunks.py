@@ -22,18 +22,17 @@ from dask.core import flatten
 from dask.delayed import Delayed, delayed
 from dask.highlevelgraph import HighLevelGraph
 
-from kmns._arrays import as_matrix, too_many_dimensions
-from kmns._dtypes import holds_reals
+from kmns import _tuning
+from kmns._core import ONES, Rows
 from kmns._errors import InputError, InputTypeError, KmnsError
-from kmns._frames import is_a
-from kmns._rows import ONES, Rows
+from kmns._input.arrays import as_matrix, too_many_dimensions
+from kmns._input.dtypes import holds_reals
+from kmns._input.frames import is_a
 from kmns._types import Floats, Labels, Table
 
 Answer = TypeVar("Answer")
 #: A ``dask.delayed.Delayed``, whose operators are not typed.
 Task: TypeAlias = Any
-
-_ANSWERS_A_MERGE = 8
 
 
 class Place(NamedTuple):
@@ -118,11 +117,11 @@ class Chunks:
 
     def reduce(self, job: Job[Answer], merge: Callable[[list[Answer]], Answer]) -> Answer:
         """Merge the answers on the workers, in an order that only the chunks decide."""
-        tasks = self._tasks(job)
+        tasks, fan_in = self._tasks(job), _tuning.ANSWERS_A_MERGE
         while len(tasks) > 1:
             tasks = [
-                delayed(_merge_answers)(merge, *tasks[first : first + _ANSWERS_A_MERGE])
-                for first in range(0, len(tasks), _ANSWERS_A_MERGE)
+                delayed(_merge_answers)(merge, *tasks[first : first + fan_in])
+                for first in range(0, len(tasks), fan_in)
             ]
         answer: Answer = tasks[0].compute()
         return answer

@@ -5,7 +5,11 @@ from __future__ import annotations
 import dask.array as da
 import numpy as np
 
-from kmns._checks import (
+from kmns._errors import InputError
+from kmns._fit.shortfalls import warn_of_shortfalls
+from kmns._fit.starts import check_given_centers
+from kmns._fit.stopping import Rules, drive
+from kmns._input.arguments import (
     check_choice,
     check_integer,
     check_k,
@@ -13,12 +17,8 @@ from kmns._checks import (
     check_rng,
     check_tol,
 )
-from kmns._errors import InputError
-from kmns._metrics import Geometry, geometry_of
+from kmns._metrics import Geometry, geometry_with_means
 from kmns._progress import ProgressOption, reporting
-from kmns._shortfalls import warn_of_shortfalls
-from kmns._starts import check_given_centers
-from kmns._stopping import Rules, drive
 from kmns._types import Floats, Seed, Table
 from kmns.dask._chunks import Chunks
 from kmns.dask._lloyd import ChunkedRun
@@ -86,7 +86,7 @@ def kmeans(
     >>> kmns.dask.kmeans(X, init=[0, 10]).labels.compute().tolist()
     [0, 0, 0, 1, 1, 1]
     """
-    geometry = geometry_of(check_choice(metric, "metric", ("euclidean", "cosine")))
+    geometry = geometry_with_means(metric)
     max_iter, tol = check_max_iter(max_iter), check_tol(tol)
     k = _check_init(init, k)
     generator = check_rng(rng)

@@ -1,4 +1,4 @@
-"""Lloyd's algorithm (1982), with one pass over the chunks for each iteration.
+"""Lloyd's steps, with one pass over the chunks for each iteration.
 
 Workers keep nothing between passes: labels are found again from the centres that gave them. So a
 lost worker costs only the tasks that it was running, and memory does not grow with the rows.
@@ -7,58 +7,31 @@ lost worker costs only the tasks that it was running, and memory does not grow w
 from __future__ import annotations
 
 import functools
-import hashlib
 import math
+import operator
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmns import _kernels
-from kmns._costliest import Shortlist, list_costliest, merge_shortlists
-from kmns._metrics import Cosine, Geometry
+from kmns import _core
+from kmns._core import ClusterSums, Rows, Tally
+from kmns._fit.costliest import Shortlist, list_costliest, merge_shortlists
+from kmns._fit.lloyd import LloydRun
+from kmns._metrics import Geometry
 from kmns._model import Model
-from kmns._repair import refill
-from kmns._rows import Rows
-from kmns._types import Floats, Integers, Labels, StopReason
+from kmns._types import Floats, Labels, StopReason
 from kmns.dask._chunks import Chunks
 from kmns.dask._result import Result
 
 
-class ChunkedRun:
+class ChunkedRun(LloydRun["_Assignment"]):
     """A `Run` over chunks. It counts the rows that move only while `inertia` is being asked for."""
 
-    stage = "lloyd"
-
     def __init__(self, chunks: Chunks, geometry: Geometry, centers: Floats) -> None:
-        self.iteration = 0
-        self.moved = 0
+        super().__init__(geometry, geometry.merge_twins(centers))
         self._chunks = chunks
-        self._geometry = geometry
-        centers = geometry.merge_twins(centers)
-        self._partition = _Partition(geometry, centers, centers)
+        self._partition = _Partition(geometry, self._centers, self._centers)
         self._next: _Assignment | None = None
-        self._centers_seen: set[bytes] = set()
-
-    def advance(self, limit: int) -> StopReason | None:
-        """See `Run.advance`."""
-        found = self._next or _Assignment(self._chunks, self._geometry, self._partition.centers)
-        assignment, self._next = refill(found), None
-        self.iteration += 1
-        self.moved = assignment.sums.moved
-        if assignment.empty.size:
-            self._partition = _Partition(self._geometry, assignment.centers, assignment.centers)
-            return "converged"
-
-        spherical = isinstance(self._geometry, Cosine)
-        centers = _kernels.means(assignment.sums.totals.copy(), assignment.centers, spherical)
-        centers = self._geometry.merge_twins(centers)
-        self._partition = _Partition(self._geometry, assignment.centers, centers)
-        # Centres repeat when no row moved, or when rounding sends tied rows round in a circle.
-        state = hashlib.sha256(centers.tobytes()).digest()
-        if state in self._centers_seen:
-            return "converged"
-        self._centers_seen.add(state)
-        return None
 
     def inertia(self) -> float:
         """See `Run.inertia`. The pass that measures it also serves the next iteration."""
@@ -78,13 +51,19 @@ class ChunkedRun:
         labels = self._chunks.lazy_labels(partition.label_chunk)
         return Result(model, labels, *tally, self.iteration, reason)
 
+    def _assign(self) -> _Assignment:
+        found, self._next = self._next, None
+        return found or _Assignment(self._chunks, self._geometry, self._centers)
 
-class _Tally(NamedTuple):
-    """Each cluster's rows, their weight and their weighted cost."""
+    def _accept(self, assignment: _Assignment) -> None:
+        self.moved = assignment.sums.moved
+        self._partition = _Partition(self._geometry, assignment.centers, self._centers)
 
-    sizes: Integers
-    weights: Floats
-    inertia: Floats
+    def _update(self, assignment: _Assignment) -> bool:
+        means = assignment.sums.totals.means(assignment.centers, self._geometry.is_spherical)
+        self._centers = self._geometry.merge_twins(means)
+        self._accept(assignment)
+        return False  # A pass does not measure costs, so the run ends when its centres repeat
 
 
 class _Partition(NamedTuple):
@@ -97,7 +76,7 @@ class _Partition(NamedTuple):
     def label_chunk(self, rows: Rows, _: int) -> Labels:
         return self.label(self.geometry.prepare(rows))
 
-    def tally_chunk(self, rows: Rows, _: int) -> _Tally:
+    def tally_chunk(self, rows: Rows, _: int) -> Tally:
         rows = self.geometry.prepare(rows)
         return self.tally(rows, self.label(rows))
 
@@ -107,20 +86,19 @@ class _Partition(NamedTuple):
             labels[weightless] = self.geometry.label(rows.part(weightless), self.centers)
         return labels
 
-    def tally(self, rows: Rows, labels: Labels) -> _Tally:
+    def tally(self, rows: Rows, labels: Labels) -> Tally:
         costs = self.geometry.costs(rows, self.centers, labels)
-        return _Tally(*_kernels.tally(rows, labels, costs, len(self.centers)))
+        return _core.tally(rows, labels, costs, len(self.centers))
 
 
 class _Sums(NamedTuple):
     """What a pass brings back."""
 
-    #: As `_kernels.cluster_sums` gives them.
-    totals: Floats
+    totals: ClusterSums
     #: Rows that left their cluster in the earlier partition; without one, all rows.
     moved: int
     #: Of the earlier partition; without one, for no clusters.
-    earlier: _Tally
+    earlier: Tally
 
 
 class _Assignment:
@@ -134,7 +112,7 @@ class _Assignment:
         self.centers = centers
         job = functools.partial(_sum_chunk, geometry, centers, earlier)
         self.sums = chunks.reduce(job, _merge_sums)
-        self.empty = np.flatnonzero(self.sums.totals[:, 0, -1] == 0)
+        self.empty = self.sums.totals.empty_clusters()
 
     def redone(self, centers: Floats) -> Self:
         return type(self)(self._chunks, self.geometry, centers)
@@ -151,28 +129,20 @@ def _sum_chunk(
 ) -> _Sums:
     rows = geometry.prepare(rows)
     labels = geometry.label(rows, centers)
-    totals = _kernels.cluster_sums(rows, labels, len(centers))
+    totals = ClusterSums.of(rows, labels, len(centers))
     if earlier is None:
-        return _Sums(totals, len(labels), _Tally(np.empty(0, np.int64), np.empty(0), np.empty(0)))
+        return _Sums(totals, len(labels), Tally(np.empty(0, np.int64), np.empty(0), np.empty(0)))
     before = earlier.label(rows)
     return _Sums(totals, int(np.count_nonzero(labels != before)), earlier.tally(rows, before))
 
 
 def _merge_sums(parts: list[_Sums]) -> _Sums:
     totals, moved, tallies = zip(*parts, strict=True)
-    return _Sums(functools.reduce(_add_totals, totals), sum(moved), _merge_tallies(list(tallies)))
+    return _Sums(functools.reduce(operator.add, totals), sum(moved), _merge_tallies(list(tallies)))
 
 
-def _merge_tallies(tallies: list[_Tally]) -> _Tally:
-    return _Tally(*(np.sum(parts, axis=0) for parts in zip(*tallies, strict=True)))
-
-
-def _add_totals(left: Floats, right: Floats) -> Floats:
-    """Add the high parts by Knuth's two-sum, which leaves the rounding error to the low parts."""
-    high = left[:, 0] + right[:, 0]
-    absorbed = high - left[:, 0]
-    error = (left[:, 0] - (high - absorbed)) + (right[:, 0] - absorbed)
-    return np.stack([high, left[:, 1] + right[:, 1] + error], axis=1)
+def _merge_tallies(tallies: list[Tally]) -> Tally:
+    return Tally(*(np.sum(parts, axis=0) for parts in zip(*tallies, strict=True)))
 
 
 def _shortlist_chunk(

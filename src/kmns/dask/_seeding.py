@@ -12,17 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmns import _kernels
+from kmns import _core, _tuning
+from kmns._core import MeasuredRows, Rows
+from kmns._fit.seeding import greedy_seeds
 from kmns._metrics import Geometry
-from kmns._rows import Rows
-from kmns._seeding import greedy_seeds
 from kmns._types import Floats, Integers
 from kmns.dask._chunks import Chunks
-
-_ROUNDS = 5
-_DRAWS_PER_CENTER = 2
-# A pass takes about as long with this many candidates as with a few.
-_FEWEST_DRAWS = 16
 
 
 class _Arrivals(NamedTuple):
@@ -35,22 +30,22 @@ def parallel_seeds(
 ) -> Floats:
     """Draw candidates in rounds, weight each by the rows nearest to it, and seed among them."""
     candidates = np.empty((0, columns))
-    draws = max(_DRAWS_PER_CENTER * k, _FEWEST_DRAWS)
-    for stream in rng.integers(2**63, size=_ROUNDS).tolist():
+    draws = max(_tuning.CANDIDATES_PER_CENTER * k, _tuning.FEWEST_CANDIDATES)
+    for stream in rng.integers(2**63, size=_tuning.CANDIDATE_ROUNDS).tolist():
         race = functools.partial(_race_chunk, geometry, candidates, draws, stream)
         drawn = chunks.reduce(race, functools.partial(_merge_arrivals, draws)).points
         if not len(drawn):  # Every row lies on a candidate
             break
         candidates = np.vstack([candidates, drawn])
     weights = chunks.reduce(functools.partial(_weigh_chunk, geometry, candidates), _add_weights)
-    return greedy_seeds(Rows(candidates, weights=weights, reach=np.ptp(candidates)), k, rng)
+    return greedy_seeds(MeasuredRows(Rows(candidates), weights), k, rng)
 
 
 def _race_chunk(
     geometry: Geometry, candidates: Floats, draws: int, stream: int, rows: Rows, number: int
 ) -> _Arrivals:
     rows = geometry.prepare(rows)
-    rates = rows.weights if rows.weights.size else np.ones(len(rows.values))
+    rates = rows.weights_of()
     if len(candidates):
         rates = rates * geometry.costs(rows, candidates, geometry.label(rows, candidates))
     with np.errstate(divide="ignore", over="ignore"):
@@ -75,7 +70,7 @@ def _earliest(times: Floats, count: int) -> Integers:
 def _weigh_chunk(geometry: Geometry, candidates: Floats, rows: Rows, _: int) -> Floats:
     rows = geometry.prepare(rows)
     labels = geometry.label(rows, candidates)
-    return _kernels.tally(rows, labels, np.zeros(len(labels)), len(candidates))[1]
+    return _core.tally(rows, labels, np.zeros(len(labels)), len(candidates)).weights
 
 
 def _add_weights(parts: list[Floats]) -> Floats:

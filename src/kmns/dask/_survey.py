@@ -10,11 +10,28 @@ from typing import NamedTuple
 import numpy as np
 from dask.base import is_dask_collection
 
-from kmns import _checks, _kernels
-from kmns._checks import Cell
+from kmns import _core
+from kmns._core import Rows
 from kmns._errors import InputError
-from kmns._metrics import Cosine, Geometry
-from kmns._rows import Rows
+from kmns._input.values import (
+    SHORTEST_ROW,
+    Cell,
+    check_spread,
+    count_alike,
+    distant_row,
+    first_beyond,
+    largest_allowed,
+    no_direction,
+    out_of_range,
+)
+from kmns._input.weights import (
+    check_heaviest,
+    check_weights,
+    first_negative,
+    misshapen_weights,
+    negative_weight,
+)
+from kmns._metrics import Geometry, row_lengths
 from kmns._types import Floats, Matrix, Table
 from kmns.dask._chunks import Answer, Chunks, first_rows, placed
 
@@ -22,14 +39,14 @@ from kmns.dask._chunks import Answer, Chunks, first_rows, placed
 def chunks_to_fit(X: Table, weights: Table, geometry: Geometry) -> tuple[Chunks, tuple[int, int]]:
     """Check data for clustering; return it with its weights, and its shape."""
     chunks = Chunks.of(X, "X")
-    survey = _Survey(chunks, for_cosine=isinstance(geometry, Cosine))
+    survey = _Survey(chunks, spherical=geometry.is_spherical)
     total_weight: float = survey.shape[0]
     if is_dask_collection(weights):
         weight_survey = _survey_weights(weights, survey.shape[0])
         total_weight = weight_survey.total
         chunks = chunks.weighted(weight_survey.chunks.recut(weight_survey.lengths, survey.lengths))
     elif weights is not None:
-        checked = _checks.check_weights(weights, survey.shape[0])
+        checked = check_weights(weights, survey.shape[0])
         total_weight = checked.sum()
         chunks = chunks.weighted(placed(checked, survey.lengths))
     survey.check_range(total_weight)
@@ -41,11 +58,11 @@ def chunks_to_fit(X: Table, weights: Table, geometry: Geometry) -> tuple[Chunks,
 def _survey_weights(weights: Table, rows: int) -> _Survey:
     survey = _Survey(Chunks.of(weights, "weights"), summed=True)
     if survey.shape != (rows, 1):
-        raise _checks.misshapen_weights(survey.shape[: weights.ndim], rows)
+        raise misshapen_weights(survey.shape[: weights.ndim], rows)
     survey.check_range()
-    if cell := survey.first_fault(lambda facts: facts.low < 0, _checks.first_negative):
-        raise _checks.negative_weight(cell)
-    _checks.check_heaviest(max(facts.high for facts in survey.facts.values()))
+    if cell := survey.first_fault(lambda facts: facts.low < 0, first_negative):
+        raise negative_weight(cell)
+    check_heaviest(max(facts.high for facts in survey.facts.values()))
     return survey
 
 
@@ -66,8 +83,8 @@ class _Facts(NamedTuple):
 class _Survey:
     """The facts about every chunk that has rows. Only a fault costs a further pass."""
 
-    def __init__(self, chunks: Chunks, for_cosine: bool = False, summed: bool = False) -> None:
-        found = chunks.each(functools.partial(_facts_of, for_cosine, summed))
+    def __init__(self, chunks: Chunks, spherical: bool = False, summed: bool = False) -> None:
+        found = chunks.each(functools.partial(_facts_of, spherical, summed))
         self.chunks = chunks
         self.lengths = [facts.length if facts else 0 for facts in found]
         self.facts = {number: facts for number, facts in enumerate(found) if facts}
@@ -90,18 +107,18 @@ class _Survey:
 
     def check_range(self, total_weight: float = 1.0) -> None:
         """Refuse values that are not finite, or not safe to square and sum."""
-        largest = _checks.largest_allowed(self.shape[1], total_weight)
+        largest = largest_allowed(self.shape[1], total_weight)
         if cell := self.first_fault(
             lambda facts: not (-largest <= facts.low and facts.high <= largest),
-            functools.partial(_checks.first_beyond, largest),
+            functools.partial(first_beyond, largest),
         ):
-            count_alike = functools.partial(_checks.count_alike, cell.value)
-            count = sum(filter(None, self.chunks.each(functools.partial(_on_values, count_alike))))
-            raise _checks.out_of_range(self.chunks.argument, None, cell, count, largest)
+            counter = functools.partial(count_alike, cell.value)
+            count = sum(filter(None, self.chunks.each(functools.partial(_on_values, counter))))
+            raise out_of_range(self.chunks.argument, None, cell, count, largest)
 
     def check_spread(self) -> None:
         """Refuse rows whose squared distances all underflow."""
-        _checks.check_spread(self._witnesses, self.chunks.argument)
+        check_spread(self._witnesses, self.chunks.argument)
 
     def check_directions(self) -> None:
         """Refuse rows that the cosine metric cannot scale, if it is in use."""
@@ -109,19 +126,16 @@ class _Survey:
         for number, facts in self.facts.items():
             if facts.short_count:
                 row = self._first_rows[number] + facts.first_short
-                raise _checks.no_direction(self.chunks.argument, row, count)
+                raise no_direction(self.chunks.argument, row, count)
 
 
-def _facts_of(for_cosine: bool, summed: bool, rows: Rows, _: int) -> _Facts:
+def _facts_of(spherical: bool, summed: bool, rows: Rows, _: int) -> _Facts:
     values = rows.values
-    low, high = _kernels.extremes(values, threads=1)
-    short = np.zeros(1, bool)
-    if for_cosine:
-        squares = _kernels.squares(rows, np.zeros((1, values.shape[1])))
-        short = np.sqrt(squares) < _checks.SHORTEST_ROW
+    low, high = _core.extremes(values, threads=1)
+    short = row_lengths(rows) < SHORTEST_ROW if spherical else np.zeros(1, bool)
     with np.errstate(over="ignore", invalid="ignore"):  # The check of range reports such values
         total = float(values.sum(dtype=float)) if summed else math.nan
-        witnesses = rows.points([0, _checks.distant_row(values)[0]])
+        witnesses = rows.points([0, distant_row(values)[0]])
     return _Facts(len(values), low, high, total, witnesses, int(short.argmax()), int(short.sum()))
 
 

@@ -1,0 +1,40 @@
+"""Allocates the kernels' arrays and calls them. Nothing else calls the Fortran.
+
+Kernels return every 30 ms or so, and the loops here call them again. That is what lets Python
+answer Ctrl-C.
+"""
+
+from kmns._core.build import build_info
+from kmns._core.measured_rows import MeasuredRows, extremes
+from kmns._core.queries import MOST_RANKED, Measure, label, rank, squares, tabulate
+from kmns._core.rows import ONES, AnyRows, Rows
+from kmns._core.runs import Ifault, Workspace
+from kmns._core.seeding import TRIALS, add_seeds, draw_by_cost
+from kmns._core.sums import ClusterSums, Tally, tally
+from kmns._core.threads import map_on_threads, thread_count, threads_for
+
+__all__ = [
+    "MOST_RANKED",
+    "ONES",
+    "TRIALS",
+    "AnyRows",
+    "ClusterSums",
+    "Ifault",
+    "Measure",
+    "MeasuredRows",
+    "Rows",
+    "Tally",
+    "Workspace",
+    "add_seeds",
+    "build_info",
+    "draw_by_cost",
+    "extremes",
+    "label",
+    "map_on_threads",
+    "rank",
+    "squares",
+    "tabulate",
+    "tally",
+    "thread_count",
+    "threads_for",
+]

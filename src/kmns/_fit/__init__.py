@@ -1,0 +1,1 @@
+"""From checked rows to a result: seeding, runs, repair, the best start and refinement."""

@@ -1,0 +1,31 @@
+"""One start, from given centres to a result."""
+
+import numpy as np
+
+from kmns._core import MeasuredRows
+from kmns._fit.compiled_run import Algorithm, CompiledRun
+from kmns._fit.median_run import MedianRun
+from kmns._fit.plain_run import PlainRun
+from kmns._fit.stopping import Rules, drive
+from kmns._metrics import Geometry
+from kmns._result import Result, summarize
+from kmns._types import Floats
+
+
+def fit_from(
+    rows: MeasuredRows, geometry: Geometry, centers: Floats, algorithm: Algorithm, rules: Rules
+) -> Result:
+    """Cluster prepared rows from the given centres."""
+    run: CompiledRun | PlainRun
+    if geometry.centers_are_means:
+        run = CompiledRun(rows, geometry, centers, algorithm)
+    elif geometry.centers_are_medians:
+        run = MedianRun(rows, geometry, centers)
+    else:
+        run = PlainRun(rows, geometry, centers)
+    reason = drive(run, rules)
+    (centers, labels), iterations = run.partition(), run.iteration
+    del run  # Frees the work arrays before the result's are allocated
+    if rows.weights.size and not rows.weights.all():
+        np.copyto(labels, geometry.label(rows, centers), where=rows.weights == 0)
+    return summarize(rows, geometry, centers, labels, iterations, reason)

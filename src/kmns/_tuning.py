@@ -1,0 +1,279 @@
+"""Every constant of the Python side that trades speed, memory or search effort.
+
+No guarantee rests on these; limits and tolerances that one does rest on are beside their code.
+They are read as ``_tuning.NAME`` at the time of use, so a test can set one to force a path.
+"""
+
+import math
+
+# Threads
+
+#: Less work than this, in rough multiply-adds, is over before a second thread would wake.
+WORK_FOR_THREADS = 1 << 20
+#: A row's fixed costs, counted as so many more columns and centres.
+OVERHEAD_COLUMNS, OVERHEAD_CENTERS = 8, 16
+#: A step of seeding is about as much work as measuring its sample against so many centres.
+SEEDING_WORK_CENTERS = 16
+#: Fewer values are scanned for their range before a second thread would wake.
+MEASURED_VALUES_FOR_THREADS = 1 << 18
+#: Fewer values are copied before a pool of Python threads has paid for its start.
+COPIED_VALUES_FOR_THREADS = 1 << 22
+#: With so many values in the data, whole starts share threads better than their passes do.
+SIDE_BY_SIDE_VALUES = range(1 << 11, 1 << 16)
+#: Starts in a batch, for each thread. More even out the threads' loads, but hold more results.
+STARTS_A_THREAD = 8
+#: How long an idle OpenMP thread spins: enough to bridge two loops, too little to starve a busy
+#: machine. It is read once, on import.
+SPINS_BEFORE_SLEEP = 3000
+
+# Calls that cannot pause. Each ends soon enough for Ctrl-C to be answered at once.
+
+MEASURED_VALUES_A_CALL = 1 << 24
+TALLIED_ROWS_A_CALL = 1 << 23
+COPIED_VALUES_A_TASK = 1 << 23
+
+# Reading input
+
+#: A block of so many values stays in the cache, with its temporaries.
+CACHED_VALUES = 1 << 16
+#: Each read of a frame costs time for every column, and may make a temporary copy of its rows.
+#: So reads are few, but each is a small part of a large frame.
+FEWEST_VALUES_A_READ, MOST_READS = 1 << 17, 8
+#: A transposition goes by tiles of so many columns, whose cache lines all stay loaded.
+TILE_COLUMNS = 32
+#: Up to so many columns are copied one at a time, since NumPy is slow along so short a row.
+NARROW_COLUMNS = 4
+#: The search for two rows that differ nearly always ends in its first block, so that is small.
+SPREAD_BLOCK_VALUES = 1 << 14
+
+# Memory and queries
+
+#: The bounds of a memory-mapped file take about this much at most, to leave room for its pages.
+BOUND_BYTES_ON_DISK = 1 << 28
+#: Distances in a block of a table that NumPy goes through: 2 MB for each thread.
+TABLE_BLOCK_VALUES = 1 << 18
+#: Fewer rows are labelled in less time than it takes to look for copies among the centres.
+ROWS_TO_SKIP_COPIES = 2048
+#: The temporaries of a row whose cost is compared or updated, counted as so many more columns.
+COST_WORK_COLUMNS = 4
+
+# Seeding
+
+#: Rows in the seed sample for each centre: a candidate is scored on dozens that it would win.
+SAMPLED_PER_CENTER = 48
+#: A sample of more than this share of the rows would cost more than the fit.
+SEED_SAMPLE_SHARE = 0.25
+#: The sample is no smaller than these, whatever its share, or its scores would be mostly noise.
+FEWEST_SAMPLED_PER_CENTER, SMALLEST_SEED_SAMPLE = 16, 2048
+#: Drawing samples takes passes of its own, which pay only for data so many times their size.
+SAMPLING_PAYS_ABOVE = 2
+#: The sample is drawn again once the seeds have taken all but this share of its cost.
+COST_LEFT_AT_REDRAW = 0.25
+#: If a draw by old costs would take more than this share of the rows, all are measured again.
+OVERSAMPLED_SHARE = 0.25
+#: Such a draw is made again, larger, if it has less than this share of the cost expected of it.
+LEAST_THINNING_YIELD = 0.5
+#: Rows are gathered to update their costs in blocks of so many values, at most 16 MB.
+SEEDING_BLOCK_VALUES = 1 << 21
+#: A random draw with too few distinct rows grows by this factor, so that few are wasted.
+GROWTH_OF_DRAWS = 8
+#: The Python objects that tell a drawn row from others, counted as so many more columns.
+KEY_WORK_COLUMNS = 8
+
+# Repair of empty clusters
+
+#: Costly rows listed for each idle centre. They lie near one another, so most go unused.
+SHORTLIST_PER_CENTER = 8
+#: A list of so many values is still quick to go through for each centre.
+SHORTLIST_VALUES = 1 << 15
+#: Values in a block that is merged into the list. Only the first few have much to sort.
+SHORTLIST_BLOCK_VALUES = 1 << 17
+
+# The Manhattan metric
+
+#: Margins are updated in blocks of so many values, at most 16 MB, with a row's temporaries
+#: counted as so many more columns.
+MARGIN_BLOCK_VALUES, MARGIN_WORK_COLUMNS = 1 << 21, 8
+#: If more of a block's rows are in doubt, gathering them costs more than measuring all.
+MOST_GATHERED_SHARE = 0.5
+#: A smaller cluster is sorted as quickly as a band is updated, and has no memory to spare for one.
+FEWEST_ROWS_FOR_BAND = 1024
+#: A band's half-width, in square roots of the cluster's size, which is how far a median wanders.
+BAND_ROOTS = 2
+#: A band that has grown to so many half-widths is cut afresh, since every update sorts it.
+WIDEST_BAND = 3
+#: If more than this share of a cluster moves, sorting afresh is as quick as following.
+MOST_FOLLOWED_SHARE = 0.125
+#: A cluster's columns are sorted in blocks of so many values: 2 MB for each thread.
+SORTED_BLOCK_VALUES = 1 << 18
+
+# Splits, merges and refinement
+
+#: A split's two centres start this share of the way to a distant member, and to its opposite, so
+#: that they divide their own cluster and take few rows from others.
+SPLIT_STEP = 0.125
+#: Ward's cost is tried between each centre and so many of the nearest.
+MERGE_NEIGHBORS = 6
+#: After a split, centres need only show which are least useful. After the merge, the inertia must
+#: be near enough its end to compare with the best.
+REFINE_ITERATIONS_AFTER_SPLIT, REFINE_ITERATIONS_AFTER_MERGE = 8, 40
+#: Smaller gains are kept, but do not prolong the search.
+WORTHWHILE_GAIN = 1e-3
+#: The search ends after so many tries without such a gain.
+FAILURES_ALLOWED = 8
+#: The depth is how many centres a try adds and removes. It starts at one for every so many
+#: clusters, or at this many, to mend several faults at once.
+CLUSTERS_PER_DEPTH, LEAST_FIRST_DEPTH = 8, 4
+#: Each failure leaves this share of the depth, or this many, since a smaller change spoils less.
+DEPTH_KEPT, LEAST_DEPTH = 2 / 3, 2
+#: Each failure adds this much log-normal noise to the choice of clusters to split.
+JITTER_PER_FAILURE = 0.1
+#: Two centres are plainly the same one if every other is so many times as far from them.
+CLEAR_MATCH_RATIO = 3
+#: Costs kept while matching the rest: 128 MB, which is all of them up to 4,096 centres.
+CACHED_MATCHING_COSTS = 1 << 24
+
+# Dask
+
+#: Answers merged by one task. More make a smaller graph; fewer are held by a worker at once.
+ANSWERS_A_MERGE = 8
+#: Rounds of k-means||, and draws in each for every centre: what its authors found to be enough.
+CANDIDATE_ROUNDS, CANDIDATES_PER_CENTER = 5, 2
+#: A pass takes about as long with so many candidates as with a few.
+FEWEST_CANDIDATES = 16
+
+# Silhouettes and plots
+
+#: The silhouette takes every pair's distance, so larger data is sampled. `sweep` states the figure.
+SILHOUETTE_ROWS = 5000
+#: Distances in a block, 2 MB. So many columns count as one more, to keep long rows' blocks small.
+SILHOUETTE_BLOCK_VALUES, SILHOUETTE_COLUMNS_A_DISTANCE = 1 << 18, 8
+#: More rows than this add ink and time, but no detail. `plot.clusters` states the figure.
+DRAWN_ROWS = 50_000
+#: A sample keeps about so many rows of each cluster, so that none vanishes.
+ROWS_OF_A_SMALL_CLUSTER = 20
+#: More rows than this, in vector form, make a PDF or SVG large and slow.
+VECTOR_ROWS = 5_000
+
+# Choosing k: the search
+
+#: The search first goes no higher, since every k on the way costs a fit. `xmeans` states it.
+LARGEST_FIRST_CAP = 256
+#: Scores are noisy, so a best k above this share of the cap may have been held down by it.
+NEAR_CAP = 0.85
+#: A cap in the way grows by this factor, so that the earlier searches cost less than the last.
+GROWTH_OF_CAP = 2
+#: Many proposals show that the cap is in the way only if valleys confirm more than this share.
+STANDING_SHARE = 0.5
+#: The fields of `search.Effort`. The BIC's answer is final, so its search is thorough.
+BIC_DESCENT, BIC_LEADERS, BIC_ROUNDS = 0.0, 3, math.inf
+#: With valleys, a few proposals too many do no harm, since they will be joined.
+VALLEY_DESCENT, VALLEY_LEADERS, VALLEY_ROUNDS = 0.75, 1, 3
+#: A step up splits one cluster in so many; a step down, which is what finds k, is finer.
+CLUSTERS_PER_SPLIT, CLUSTERS_PER_MERGE = 2, 5
+#: To test the best fit, so many of its clusters are split, and one more in every so many.
+LEAST_TRIAL_SPLITS, CLUSTERS_PER_TRIAL_SPLIT = 2, 16
+#: Lloyd's iterations for a trial. The nearer it is to deciding k, the better it must settle.
+SEARCH_ITERATIONS_AFTER_ISOLATION = 2
+SEARCH_ITERATIONS_AFTER_SPLIT = 4
+SEARCH_ITERATIONS_AFTER_MERGE = 8
+SEARCH_ITERATIONS_NEAR_BEST = 24
+#: If separate variances propose so many times the clusters of a shared one, they may be giving
+#: each a core and a halo, and the shared one's are tested too.
+HALO_RATIO = 1.25
+#: Rows in which hidden clusters are sought: enough for many tiny ones, but fewer if they are long.
+PROBE_ROWS, PROBE_VALUES, FEWEST_PROBE_ROWS = 512, 1 << 21, 32
+
+# Choosing k: the BIC
+
+#: Clusters must have so many rows on average. Single rows show neither a variance nor a peak.
+LEAST_MEAN_SIZE = 2
+#: Fewer rows can lie close together by chance, so their own variance is not believed.
+ROWS_FOR_A_VARIANCE = 5
+#: Reassigning a row changes its deviance by about this much, either way.
+NOISE_PER_ROW = 2.6
+
+# Choosing k: the data's resolution and its independent observations
+
+#: Rows sampled for the columns' steps and rank. The rank costs the cube of this at most.
+RESOLUTION_ROWS = 1024
+#: Directions weaker than this share of the strongest are float32's rounding, not the data's.
+NEGLIGIBLE_DIRECTION = 1e-4
+#: Values within so many units in the last place are one level, computed in two ways.
+ROUNDING_ULPS = 16
+#: Gaps within this ratio are the same step, since decimal steps are not exact in binary.
+STEP_TOLERANCE = 1.01
+#: A column of two values is taken as rounded if they lie within so many deviations of another.
+BINARY_DEVIATIONS = 4
+#: A row that makes up this share of all the rows, with so many copies, is a cluster in itself.
+POINT_MASS_SHARE, POINT_MASS_COPIES = 0.04, 5
+#: Rows above this quantile of weight are all kept; lighter ones, in proportion to their weight.
+FULL_WEIGHT_QUANTILE = 0.8
+#: A cluster of light rows keeps at least so many, so that it can still be seen.
+FEWEST_OBSERVATIONS_KEPT = 16
+#: A histogram is expanded into as many draws as there are rows, or so many.
+HISTOGRAM_DRAWS = 1 << 16
+#: In a histogram, most rows have another within so many steps.
+ADJACENT_STEPS = 2
+
+# Choosing k: a dip between two groups
+
+#: A valley's density is below this share of either peak's.
+SHALLOWEST_VALLEY = 0.75
+#: Each group's peak is sought between these pairs of its quantiles. The first gives the height
+#: that a valley's floor is compared with.
+PEAK_QUANTILES = (0.25, 0.75), (0.0, 1.0), (0.08, 0.92), (0.0, 0.6), (0.4, 1.0)
+#: Valleys are sought between the ends of so many equal steps from one median to the other.
+VALLEY_STEPS = 8
+#: Deviance charged for each factor of e in the number of places where such a valley could lie.
+PRICE_OF_CHOICE = 1.5
+#: The quick test's windows, as a share of the way between the means.
+QUICK_WIDTH = 0.25
+#: It leaves to the full test any coarser resolution, shallower valley or greater ratio of sizes.
+QUICK_RESOLUTION, QUICK_FLOOR, QUICK_IMBALANCE = 0.02, 0.6, 8
+#: Positions are uncertain by this share of the typical correction for leaving a row out.
+CORRECTION_UNCERTAINTY = 0.5
+#: Fisher's direction needs so many rows in each group, and in this share of the two together.
+FISHER_ROWS, FISHER_GROUP_SHARE = 5, 0.25
+#: Its time grows as the columns squared, and its scatter matrix needs so many rows for each.
+FISHER_COLUMNS, FISHER_ROWS_A_COLUMN = 512, 2
+#: The ridge on that matrix, lest a column that hardly varies decide the direction.
+LEAST_RIDGE = 1e-6
+#: Leaving a row out keeps this share of the scatter at least, lest an outlier fly off the line.
+LEAST_SCATTER_LEFT = 0.1
+
+# Choosing k: which dips are valleys
+
+#: The significance that a dip needs. Chance seldom reaches the first in a uniform cloud, nor the
+#: second in a tapering cloud or among a few rows. The last two serve where the other dips show
+#: that the BIC's clusters are real.
+CLEAR_DIP, LIKELY_DIP, TIGHT_DIP, FAINT_DIP = 3.1, 2.4, 1.8, 1.5
+#: A group of fewer rows can seldom show a clear dip, however far it lies from the next.
+FEW_ROWS = 15
+#: Fewer rows have no spread to speak of. They would fail the test with any group, and so meet
+#: only the nearest.
+FEWEST_TESTED_ROWS = 3
+#: It takes so many groups for their dips to say anything of one another.
+SEVERAL_GROUPS = 3
+#: Each group is tested against so many of the nearest, which in a plane are all that it touches.
+VALLEY_NEIGHBORS = 6
+#: Groups touch if the valley between them has this share of the lower peak's density.
+TOUCHING_FLOOR = 0.04
+#: Clusters evidently overlap if this share touch across clear dips, and few have faint ones.
+SHARE_TOUCHING, SHARE_FAINT = 0.5, 0.3
+#: So few rows can show no peak. They stay apart only if they are so many radii from a group, and
+#: would drag its mean by so many.
+OUTLIER_ROWS, OUTLIER_RADII, OUTLIER_DRAG = 4, 30, 2
+
+# Choosing k: cells of a single cloud
+
+#: Cells are not a cloud's cones if they explain more of the variance, or span fewer dimensions.
+CLOUD_MOST_EXPLAINED, CLOUD_FEWEST_DIMENSIONS = 0.7, 3.5
+#: True clusters have at least so many times the cloud's ratio of between to within variance.
+ADVANTAGE_OVER_CLOUD = 1.15
+#: The comparison is made on a sample: small enough to be quick, with some rows for each group.
+CLOUD_SAMPLE_VALUES, CLOUD_ROWS_PER_GROUP = 1 << 18, 32
+#: A sum of so many rows with random signs is nearly Gaussian, and has their covariance.
+CLOUD_MIXED_ROWS = 8
+#: Lloyd's iterations on the sample and on the cloud. Later ones hardly change the ratio.
+CLOUD_ITERATIONS = 30

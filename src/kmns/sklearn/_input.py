@@ -1,0 +1,94 @@
+"""Reads arguments by scikit-learn's conventions."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
+
+from kmns._core import Rows
+from kmns._errors import InputTypeError
+from kmns._input.arguments import check_integer
+from kmns._input.frames import is_frame
+from kmns._input.rows import as_rows
+from kmns._types import Seed, Table
+
+
+class Samples(NamedTuple):
+    """An estimator's X, with its columns taken by position."""
+
+    rows: Rows
+    #: The array or frame whose types the caller chose.
+    source: Table
+
+    @property
+    def precision(self) -> type:
+        """The type of the estimator's output: float32 only if the input was."""
+        if isinstance(self.source, np.ndarray):
+            is_narrow = self.source.dtype == self.rows.values.dtype == np.float32
+        else:
+            is_narrow = all(str(kind).lower() == "float32" for kind in set(self.source.dtypes))
+        return np.float32 if is_narrow else np.float64
+
+
+def read_samples(estimator: Any, X: Table, reset: bool, threads: int | None = None) -> Samples:
+    """Convert X. With `reset` the estimator notes its columns; otherwise they must be the same."""
+    if _holds_vectors(X):
+        rows = as_rows(X, threads)
+        _validate(estimator, rows.values, reset)
+        return Samples(rows, np.asarray(next(iter(X))))
+    X = _validate(estimator, X, reset)
+    return Samples(as_rows(X, threads), X)
+
+
+def _validate(estimator: Any, X: Table, reset: bool) -> Table:
+    """Check shape and names as scikit-learn does; kmns converts and checks the values."""
+    known = vars(estimator)
+    names = list(known.get("feature_names_in_", ()))
+    # Where validate_data would find nothing, it would take longer than a small prediction.
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
+        if reset and not names:
+            estimator.n_features_in_ = X.shape[1]
+        if X.shape[1] == known.get("n_features_in_") and not names:
+            return X
+    elif not is_frame(X):
+        # scikit-learn's "numeric" takes types such as bfloat16 for bytes, so kmns judges those.
+        is_opaque = getattr(getattr(X, "dtype", None), "kind", None) == "V"
+        dtype = None if is_opaque else "numeric"
+        return validate_data(estimator, X, reset=reset, dtype=dtype, ensure_all_finite=False)
+    elif not reset and names and list(X.columns) == names:
+        return X
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return X
+
+
+def _holds_vectors(X: Table) -> bool:
+    """Say whether a table is a column of vectors, or a list of arrays."""
+    if isinstance(X, list | tuple):
+        return bool(X) and isinstance(X[0], np.ndarray) and X[0].ndim == 1
+    return len(getattr(X, "shape", ())) == 1 and np.ndim(next(iter(X), 0)) > 0
+
+
+def as_rng(random_state: Seed) -> Seed:
+    """Pass a number on as it is, so that an estimator and its function give the same result."""
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    if isinstance(random_state, numbers.Integral):
+        return check_integer(random_state, "random_state", least=0)
+    try:
+        state = check_random_state(random_state)
+    except ValueError as error:
+        raise InputTypeError(
+            f"random_state is {random_state!r:.60}. Pass None, a non-negative integer, a "
+            "RandomState or a Generator."
+        ) from error
+    return state.randint(2**63, dtype=np.int64)
+
+
+def as_weights(sample_weight: Table, rows: int) -> Table:
+    """Repeat a single number for every row."""
+    is_one_number = isinstance(sample_weight, numbers.Real)
+    return np.full(rows, sample_weight) if is_one_number else sample_weight
