@@ -31,7 +31,9 @@ class Median:
         shares = self._shares_of(members)
         self._total = int(shares.sum())
         has_band = size >= _tuning.FEWEST_ROWS_FOR_BAND
-        self._half_width = math.isqrt(size) * _tuning.BAND_ROOTS if has_band else 0
+        # A band that ran past the cluster's ends would overflow the shares.
+        half_width = min(math.isqrt(size) * _tuning.BAND_ROOTS, (size - 1) // 2)
+        self._half_width = half_width if has_band else 0
         self._most_moves = int(size * _tuning.MOST_FOLLOWED_SHARE) if has_band else -1
 
         self._values = np.empty((columns, 2 * self._half_width + 2), rows.values.dtype)

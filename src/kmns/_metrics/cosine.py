@@ -28,7 +28,7 @@ class Cosine(Compiled):
         return rows.normalized(np.reciprocal(lengths, out=lengths))
 
     def prepare_centers(self, centers: Floats, argument: str) -> Floats:
-        scales = self.prepare(Rows(centers), argument).scales
+        scales = self.prepare(Rows(centers, threads=1), argument).scales
         # Centres from a fit must keep their bits.
         scales[np.abs(scales - 1) < _unit_rounding(centers.shape[1])] = 1
         return centers * scales[:, np.newaxis]
