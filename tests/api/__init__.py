@@ -1,0 +1,1 @@
+"""What each public call accepts and returns."""

@@ -1,0 +1,1 @@
+"""The promises in docs/guarantees.md, held as properties over seeded inputs."""

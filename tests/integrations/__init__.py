@@ -1,0 +1,1 @@
+"""kmns with other libraries: frames, Dask, scikit-learn and Matplotlib."""

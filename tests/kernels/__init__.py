@@ -1,0 +1,1 @@
+"""Inner parts and fast paths, each held to a plain oracle."""

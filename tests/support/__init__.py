@@ -1,0 +1,1 @@
+"""Oracles, seeded inputs and probes that the tests share."""
