@@ -18,6 +18,7 @@ from kmns._input.values import SHORTEST_ROW, check_range
 from kmns._metrics import Geometry, Metric, geometry_of
 from kmns._types import Floats, Labels, Matrix, Names, Table
 
+# A row no further than this from a centre needs no check of its values.
 _SURELY_IN_RANGE = 1e140
 
 

@@ -49,7 +49,7 @@ class ClusterSums:
         """Return the means, or their directions; where there is none, the old centre."""
         centers, scratch = old_centers.copy(), np.empty((2, old_centers.shape[1]))
         # Sums that came from another process may be read-only or unaligned.
-        parts = np.require(self._parts, requirements=["C", "ALIGNED", "WRITEABLE"])
+        parts = self._parts if self._parts.flags.carray else self._parts.copy()
         ANY_FORTRAN.take_means(parts.T, centers.T, spherical, scratch.T)
         return centers
 
@@ -64,7 +64,7 @@ class Tally(NamedTuple):
 
 def tally(rows: Rows, labels: Labels, costs: Floats, k: int) -> Tally:
     """Total each cluster's rows, weights and weighted costs."""
-    totals = Tally(np.zeros(k, np.int64), np.zeros(k), np.zeros(k))
+    totals = np.zeros(k, np.int64), np.zeros(k), np.zeros(k)
     for block in row_blocks(len(labels), 1, _tuning.TALLIED_ROWS_A_CALL):
         ANY_FORTRAN.tally(labels[block], costs[block], rows.weights[block], *totals)
-    return totals
+    return Tally(*totals)

@@ -43,7 +43,7 @@ def _sample_size(usable: int, k: int) -> int:
 def _seed_by_all(rows: MeasuredRows, draws: Floats, seeds: Integers) -> Integers:
     """Take every row of positive weight as the sample."""
     weights = rows.weights_of()
-    sample: Integers = np.flatnonzero(weights)
+    sample: Integers = weights.nonzero()[0]
     weights = weights[sample]
     costs = _core.squares(rows, rows.points(seeds))[sample]
     while True:

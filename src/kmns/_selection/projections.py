@@ -74,19 +74,15 @@ class Projector:
         means = np.array([group.mean for group in groups])
         steps = self._resolution.steps + self._resolution.binary_gaps
         order, ends = own.argsort(stable=True), np.bincount(own, minlength=len(groups)).cumsum()
-        facts = np.zeros((4, len(own)))
+        facts, width = np.zeros((4, len(own))), _tuning.QUICK_WIDTH
         for group, start, end in zip(groups, [0, *ends.tolist()], ends.tolist(), strict=False):
             lines = means[other[order[start:end]]] - group.mean
             squares = np.einsum("ij,ij->i", lines, lines)[:, np.newaxis]
             facts[:2, start:end] = squares[:, 0], np.abs(lines) @ steps
             for block in self._deviations(group.rows, group.mean):
                 products = lines @ block.T
-                facts[2, start:end] += (np.abs(products) < _tuning.QUICK_WIDTH / 2 * squares).sum(
-                    axis=1
-                )
-                facts[3, start:end] += (products > (1 - _tuning.QUICK_WIDTH) / 2 * squares).sum(
-                    axis=1
-                )
+                facts[2, start:end] += (np.abs(products) < width / 2 * squares).sum(axis=1)
+                facts[3, start:end] += (products > (1 - width) / 2 * squares).sum(axis=1)
         facts[:, order] = facts.copy()
         squares, roundings, peaks, valleys = facts.reshape(4, 2, -1)
 
