@@ -72,17 +72,22 @@ def read_labelled(path: Path) -> Case:
     return labelled_case(name, np.loadtxt(path, ndmin=2), labels)
 
 
-def drawn_labelled(seed: int, index: int) -> Case:
-    """Unit Gaussians, no two closer than `gap`, whose sizes differ up to `imbalance` times."""
-    rng = np.random.default_rng([seed, index])
-    d, k = log_uniform(rng, 2, 64), log_uniform(rng, 3, 60)
-    gap, imbalance = rng.choice([4, 5, 8]), rng.choice([1, 3, 10])
+def draw_centers(rng: np.random.Generator, k: int, d: int, gap: float) -> Array:
     centers = np.zeros((1, d))
     while len(centers) < k:
         step = rng.standard_normal(d)
         candidate = rng.choice(centers) + step * gap * rng.uniform(1, 1.5) / np.linalg.norm(step)
         if np.linalg.norm(centers - candidate, axis=1).min() >= gap:
             centers = np.vstack([centers, candidate])
+    return centers
+
+
+def drawn_labelled(seed: int, index: int) -> Case:
+    """Unit Gaussians, no two closer than `gap`, whose sizes differ up to `imbalance` times."""
+    rng = np.random.default_rng([seed, index])
+    d, k = log_uniform(rng, 2, 64), log_uniform(rng, 3, 60)
+    gap, imbalance = rng.choice([4, 5, 8]), rng.choice([1, 3, 10])
+    centers = draw_centers(rng, k, d, gap)
     sizes = (100 * imbalance ** rng.random(k)).astype(int)
     labels = rng.permutation(np.repeat(np.arange(k), sizes))
     name = f"{seed}.{index}-gap{gap}-imbalance{imbalance}"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .drawn import log_uniform
+from .drawn import draw_centers, log_uniform
 from .task import Array
 
 KINDS = ("round", "sheared", "skewed", "heavy-tailed", "flat", "rounded", "tiny", "unequal")
@@ -38,16 +38,6 @@ def draw_sizes(rng: np.random.Generator, kind: str, k: int) -> Array:
         sizes[0] = 3000
         return sizes
     return (log_uniform(rng, 50, 800 if k > 1 else 8000) * rng.uniform(1, 2, k)).astype(int)
-
-
-def draw_centers(rng: np.random.Generator, k: int, d: int, gap: float) -> Array:
-    centers = np.zeros((1, d))
-    while len(centers) < k:
-        step = rng.standard_normal(d)
-        candidate = rng.choice(centers) + step * gap * rng.uniform(1, 1.5) / np.linalg.norm(step)
-        if np.linalg.norm(centers - candidate, axis=1).min() >= gap:
-            centers = np.vstack([centers, candidate])
-    return centers
 
 
 def draw_set(seed: int, index: int, kind: str, single: bool) -> tuple[Array, int]:

@@ -4,7 +4,30 @@
 !> rows count from 0. A routine with a cursor returns after some 30 ms; call it again until
 !> cursor >= n. A routine with a buffer has a partner, *_bytes, that gives the buffer's size.
 module entry_points
-    use kinds, only: dp, int8, int32, int64, sp, wp
+    use, intrinsic :: iso_c_binding, only: c_f_pointer
+    use arenas, only: arena, arena_over, bytes_needed, record_in
+    use batches, only: most_wanted
+    use costs, only: row_costs, tally_clusters
+    use datasets, only: view_of
+    use finders, only: start_finder
+    use kinds, only: compiler, dp, int32, int64, int8, sp, wp
+    use loops, only: pass_over
+    use omp_lib, only: omp_get_max_threads, omp_get_num_procs, omp_pause_resource_all, &
+        omp_pause_soft
+    use pacing, only: next_pause, timer
+    use partitions, only: start_partition
+    use queries, only: query
+    use query_plans, only: lay_out_query, query_plan, start_query
+    use ranges, only: find_extremes
+    use sampling, only: draw_sample
+    use seed_samples, only: lay_out_sample, seed_sample, start_sample, trials
+    use seeding, only: add_seeds
+    use summing, only: sum_rows
+    use sums, only: cluster_sums, is_as_if_fresh, keep_direction, members_in, take_mean
+    use tables, only: convert_centers, euclidean_distance, half_square, lay_out_table, &
+        manhattan_distance, table_plan
+    use tuning, only: float64_cost, forced, path_names
+    use workspaces, only: advance, lay_out_run, run_state
     implicit none (type, external)
     public
 
@@ -12,7 +35,6 @@ contains
 
     subroutine extremes(x, threads, low, high, d, n)
         !f2py threadsafe
-        use ranges, only: find_extremes
         integer(int64), intent(in) :: d, n
         real(wp), intent(in) :: x(d, n)
         integer(int32), intent(in) :: threads
@@ -22,8 +44,6 @@ contains
     end subroutine extremes
 
     subroutine run_bytes(n, d, k, spare_bytes, may_copy, threads, bytes)
-        use arenas, only: arena, bytes_needed
-        use workspaces, only: lay_out_run, run_state
         integer(int64), intent(in) :: n, spare_bytes
         integer(int32), intent(in) :: d, k, may_copy, threads
         integer(int64), intent(out) :: bytes
@@ -38,11 +58,6 @@ contains
     subroutine start_run(buffer, centers, n, value_range, spare_bytes, may_copy, threads, bytes, &
         d, k)
         !f2py threadsafe
-        use, intrinsic :: iso_c_binding, only: c_f_pointer
-        use arenas, only: arena, record_in
-        use finders, only: start_finder
-        use partitions, only: start_partition
-        use workspaces, only: lay_out_run, run_state
         integer(int64), intent(in) :: n, spare_bytes, bytes, d, k
         integer(int8), intent(inout), target :: buffer(bytes)
         real(dp), intent(in) :: centers(d, k), value_range
@@ -61,10 +76,6 @@ contains
     subroutine advance_run(x, scales, weights, buffer, transfers, limit, ifault, iteration, moved, &
             d, n, ns, nw, bytes)
         !f2py threadsafe
-        use, intrinsic :: iso_c_binding, only: c_f_pointer
-        use arenas, only: arena, record_in
-        use datasets, only: view_of
-        use workspaces, only: advance, run_state
         integer(int64), intent(in) :: d, n, ns, nw, bytes, limit
         real(wp), intent(in), target :: x(d, n)
         real(dp), intent(in), target :: scales(ns), weights(nw)
@@ -86,10 +97,6 @@ contains
     !> afresh would give the same.
     subroutine read_run(buffer, centers, cluster_weights, labels, exact, bytes, d, k, n)
         !f2py threadsafe
-        use, intrinsic :: iso_c_binding, only: c_f_pointer
-        use arenas, only: arena, record_in
-        use sums, only: is_as_if_fresh
-        use workspaces, only: run_state
         integer(int64), intent(in) :: bytes, d, k, n
         integer(int8), intent(inout), target :: buffer(bytes)
         real(dp), intent(inout) :: centers(d, k), cluster_weights(k)
@@ -112,10 +119,6 @@ contains
             d, n, ns, nw, width, k)
         !f2py threadsafe
         !f2py intent(in, out) cursor
-        use datasets, only: view_of
-        use pacing, only: next_pause, timer
-        use summing, only: sum_rows
-        use sums, only: cluster_sums
         integer(int64), intent(in) :: d, n, ns, nw, width, k
         real(wp), intent(in), target :: x(d, n)
         real(dp), intent(in), target :: scales(ns), weights(nw)
@@ -136,7 +139,6 @@ contains
     !> Moves centres to the means that totals give, or to their directions if `spherical`.
     subroutine take_means(totals, centers, spherical, scratch, width, k, d)
         !f2py threadsafe
-        use sums, only: cluster_sums, keep_direction, members_in, take_mean
         integer(int64), intent(in) :: width, k, d
         real(dp), intent(inout), target :: totals(width, 2, k)
         real(dp), intent(inout) :: centers(d, k), scratch(d, 2)
@@ -159,7 +161,6 @@ contains
 
     subroutine draw_rows(costs, weights, fractions, rows, new_weights, count, total, n, nw, m)
         !f2py threadsafe
-        use sampling, only: draw_sample
         integer(int64), intent(in) :: n, nw, m
         real(dp), intent(in) :: costs(n), weights(nw), fractions(m)
         integer(int64), intent(inout) :: rows(m)
@@ -171,8 +172,6 @@ contains
     end subroutine draw_rows
 
     subroutine seeding_bytes(m, d, k, bytes)
-        use arenas, only: arena, bytes_needed
-        use seed_samples, only: lay_out_sample, seed_sample
         integer(int64), intent(in) :: m
         integer(int32), intent(in) :: d, k
         integer(int64), intent(out) :: bytes
@@ -186,20 +185,14 @@ contains
 
     !> Call again until `complete`.
     subroutine seed_greedily(x, scales, value_range, rows, weights, draws, share, seeds, known, &
-        buffer, threads, placed, enough, complete, d, n, ns, m, trials, k, bytes)
+        buffer, threads, placed, enough, complete, d, n, ns, m, nt, k, bytes)
         !f2py threadsafe
         !f2py intent(in, out) placed, enough
-        use, intrinsic :: iso_c_binding, only: c_f_pointer
-        use arenas, only: arena, record_in
-        use datasets, only: view_of
-        use pacing, only: next_pause, timer
-        use seed_samples, only: lay_out_sample, seed_sample, start_sample
-        use seeding, only: add_seeds
-        integer(int64), intent(in) :: d, n, ns, m, trials, k, bytes
+        integer(int64), intent(in) :: d, n, ns, m, nt, k, bytes
         real(wp), intent(in), target :: x(d, n)
         real(dp), intent(in), target :: scales(ns), weights(m)
         integer(int64), intent(in), target :: rows(m)
-        real(dp), intent(in) :: value_range, draws(trials, k), share
+        real(dp), intent(in) :: value_range, draws(nt, k), share
         integer(int64), intent(inout) :: seeds(k)
         integer(int8), intent(inout), target :: buffer(bytes)
         integer(int32), intent(in) :: known, threads
@@ -224,8 +217,6 @@ contains
     end subroutine seed_greedily
 
     subroutine query_bytes(n, d, k, wanted, measured, manhattan, threads, bytes)
-        use arenas, only: arena, bytes_needed
-        use query_plans, only: lay_out_query, query_plan
         integer(int64), intent(in) :: n
         integer(int32), intent(in) :: d, k, wanted, measured, manhattan, threads
         integer(int64), intent(out) :: bytes
@@ -242,16 +233,9 @@ contains
             cursor, d, n, ns, k, wanted, nq, bytes)
         !f2py threadsafe
         !f2py intent(in, out) cursor
-        use, intrinsic :: iso_c_binding, only: c_f_pointer
-        use arenas, only: arena, record_in
-        use datasets, only: view_of
-        use loops, only: pass_over
-        use queries, only: query
-        use query_plans, only: lay_out_query, query_plan, start_query
         integer(int64), intent(in) :: d, n, ns, k, wanted, nq, bytes
         real(wp), intent(in), target :: x(d, n)
-        real(dp), intent(in), target :: scales(ns)
-        real(dp), intent(in), target :: centers(d, k)
+        real(dp), intent(in), target :: scales(ns), centers(d, k)
         integer(int32), intent(inout), target :: nearest(wanted, n)
         real(dp), intent(inout), target :: squares(wanted, nq)
         integer(int8), intent(inout), target :: buffer(bytes)
@@ -276,13 +260,9 @@ contains
     subroutine cost_rows(x, scales, centers, labels, squares, threads, cursor, d, n, ns, k, nl)
         !f2py threadsafe
         !f2py intent(in, out) cursor
-        use costs, only: row_costs
-        use datasets, only: view_of
-        use loops, only: pass_over
         integer(int64), intent(in) :: d, n, ns, k, nl
         real(wp), intent(in), target :: x(d, n)
-        real(dp), intent(in), target :: scales(ns)
-        real(dp), intent(in), target :: centers(d, k)
+        real(dp), intent(in), target :: scales(ns), centers(d, k)
         integer(int32), intent(in), target :: labels(nl)
         integer(int32), intent(in) :: threads
         real(dp), intent(inout), target :: squares(n)
@@ -294,21 +274,18 @@ contains
         call pass_over(work, cursor, n, int(d), 1, threads)
     end subroutine cost_rows
 
-    subroutine tally(labels, row_costs, weights, sizes, cluster_weights, inertia, n, nw, k)
+    subroutine tally(labels, squares, weights, sizes, cluster_weights, inertia, n, nw, k)
         !f2py threadsafe
-        use costs, only: tally_clusters
         integer(int64), intent(in) :: n, nw, k
         integer(int32), intent(in) :: labels(n)
-        real(dp), intent(in) :: row_costs(n), weights(nw)
+        real(dp), intent(in) :: squares(n), weights(nw)
         integer(int64), intent(inout) :: sizes(k)
         real(dp), intent(inout) :: cluster_weights(k), inertia(k)
 
-        call tally_clusters(labels, row_costs, weights, sizes, cluster_weights, inertia)
+        call tally_clusters(labels, squares, weights, sizes, cluster_weights, inertia)
     end subroutine tally
 
     subroutine table_bytes(d, k, threads, bytes)
-        use arenas, only: arena, bytes_needed
-        use tables, only: euclidean_distance, lay_out_table, table_plan
         integer(int32), intent(in) :: d, k, threads
         integer(int64), intent(out) :: bytes
 
@@ -324,15 +301,9 @@ contains
             d, n, ns, k, n64, n32, bytes)
         !f2py threadsafe
         !f2py intent(in, out) cursor
-        use arenas, only: arena, arena_over
-        use datasets, only: view_of
-        use loops, only: pass_over
-        use tables, only: convert_centers, lay_out_table, table_plan
-        use tuning, only: float64_cost
         integer(int64), intent(in) :: d, n, ns, k, n64, n32, bytes
         real(wp), intent(in), target :: x(d, n)
-        real(dp), intent(in), target :: scales(ns)
-        real(dp), intent(in), target :: centers(d, k)
+        real(dp), intent(in), target :: scales(ns), centers(d, k)
         integer(int32), intent(in) :: measure, threads
         real(dp), intent(inout), target :: wide(k, n64)
         real(sp), intent(inout), target :: narrow(k, n32)
@@ -352,18 +323,16 @@ contains
         call pass_over(plan, cursor, n, int(d), float64_cost * int(k), threads)
     end subroutine tabulate
 
-    subroutine limits(most_ranked, seeding_trials)
-        use batches, only: most_wanted
-        use seed_samples, only: trials
-        integer(int32), intent(out) :: most_ranked, seeding_trials
+    subroutine constants(most_ranked, seeding_trials, measures)
+        integer(int32), intent(out) :: most_ranked, seeding_trials, measures(3)
 
         most_ranked = most_wanted
         seeding_trials = trials
-    end subroutine limits
+        measures = [euclidean_distance, manhattan_distance, half_square]
+    end subroutine constants
 
     !> For tests: forces one of the choices in module tuning or, with -1, frees it.
     subroutine force_path(name, value, is_known)
-        use tuning, only: forced, path_names
         character(len=*), intent(in) :: name
         integer(int32), intent(in) :: value
         integer(int32), intent(out) :: is_known
@@ -374,7 +343,6 @@ contains
 
     !> Cores that this process may use, and the limit of OMP_NUM_THREADS or threadpoolctl.
     subroutine count_threads(cores, limit)
-        use omp_lib, only: omp_get_max_threads, omp_get_num_procs
         integer(int32), intent(out) :: cores, limit
 
         cores = omp_get_num_procs()
@@ -383,14 +351,12 @@ contains
 
     !> libgomp hangs in a forked child unless its threads were ended first.
     subroutine end_threads(status)
-        use omp_lib, only: omp_pause_resource_all, omp_pause_soft
         integer(int32), intent(out) :: status
 
         status = omp_pause_resource_all(omp_pause_soft)
     end subroutine end_threads
 
     subroutine name_compiler(name)
-        use kinds, only: compiler
         character(len=100), intent(out) :: name
 
         name = compiler

@@ -20,7 +20,7 @@ module candidates
 
 contains
 
-    !> Finds the one or two nearest centres of each row of a batch. 0 stands for none that is finite.
+    !> Finds the one or two nearest centres of each row of a batch. 0 means that none is finite.
     subroutine find_nearest(finder, found, data, centers)
         type(center_finder), intent(inout) :: finder
         type(batch), intent(inout) :: found

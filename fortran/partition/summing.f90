@@ -48,7 +48,7 @@ contains
         call take(memory, self%origins, [rows])
     end subroutine lay_out_log
 
-    !> Adds those of some rows of the chunk from `first` whose labels differ. No rows clear its list.
+    !> Lists those of some rows of the chunk from `first` that moved. No rows clear its list.
     subroutine log_moves(self, data, first, count, rows, old, new)
         type(move_log), intent(inout) :: self
         type(dataset), intent(in) :: data

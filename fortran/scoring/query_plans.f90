@@ -23,7 +23,8 @@ module query_plans
         type(search_request) :: request
         type(center_finder) :: finder
         type(expansion) :: expanded
-        real(dp), pointer, contiguous :: points(:, :) => null(), squares(:, :) => null()  !< By thread
+        !> Scratch, by thread
+        real(dp), pointer, contiguous :: points(:, :) => null(), squares(:, :) => null()
     end type query_plan
 
 contains

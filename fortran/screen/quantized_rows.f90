@@ -247,7 +247,8 @@ contains
         integer :: entry
 
         do entry = 1, merge(count, 0, self%kept)
-            if (error(entry) > coarsest_quantization * distances(entry)) self%units(rows(entry)) = too_coarse
+            if (error(entry) <= coarsest_quantization * distances(entry)) cycle
+            self%units(rows(entry)) = too_coarse
         end do
     end subroutine drop_coarse_rows
 end module quantized_rows

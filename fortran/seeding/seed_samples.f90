@@ -35,16 +35,16 @@ module seed_samples
 
         ! By row
         real(sp), pointer, contiguous :: points(:, :) => null(), errors(:) => null()
-        real(dp), pointer, contiguous :: costs(:) => null()      !< Squared distance to the nearest seed
-        integer, pointer, contiguous :: owners(:) => null()      !< That seed
-        real(sp), pointer, contiguous :: limits(:) => null()     !< No greater screened square can gain
+        real(dp), pointer, contiguous :: costs(:) => null()   !< Square to the nearest seed
+        integer, pointer, contiguous :: owners(:) => null()   !< That seed
+        real(sp), pointer, contiguous :: limits(:) => null()  !< No screened square above this gains
         ! By seed: its rows that cost less than this are nearer to it than to any candidate.
         real(dp), pointer, contiguous :: safe_costs(:) => null()
         ! By candidate
         real(dp), pointer, contiguous :: positions(:, :) => null()
         real(sp), pointer, contiguous :: candidates(:, :) => null(), panel(:, :) => null()
         real(sp) :: candidate_error
-        ! By block: the rows that are not safe, their number and screened squares, and what they gain
+        ! By block: the rows that are not safe, their number, screened squares and gains
         integer, pointer, contiguous :: contested(:, :) => null(), contests(:) => null()
         real(sp), pointer, contiguous :: squares(:, :) => null()
         real(dp), pointer, contiguous :: gains(:, :) => null(), gain_errors(:) => null()

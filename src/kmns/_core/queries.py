@@ -12,17 +12,18 @@ from kmns._core.variants import ANY_FORTRAN, FORTRAN
 from kmns._types import Floats, Labels, Matrix
 
 #: Most centres that `rank` finds for a row.
-MOST_RANKED: int = ANY_FORTRAN.limits()[0]
+MOST_RANKED: int = ANY_FORTRAN.constants()[0]
 
+_MEASURES: list[int] = ANY_FORTRAN.constants()[2].tolist()
 _NO_SQUARES: Floats = np.empty((0, 1))
 
 
 class Measure(enum.IntEnum):
     """What `tabulate` computes, and what `label` and `rank` go by."""
 
-    EUCLIDEAN = 0
-    MANHATTAN = 1
-    HALF_SQUARE = 2
+    EUCLIDEAN = _MEASURES[0]
+    MANHATTAN = _MEASURES[1]
+    HALF_SQUARE = _MEASURES[2]
 
 
 def squares(rows: Rows, centers: Floats, labels: Labels = NO_LABELS) -> Floats:

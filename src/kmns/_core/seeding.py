@@ -9,7 +9,7 @@ from kmns._core.variants import ANY_FORTRAN, FORTRAN
 from kmns._types import Floats, Integers
 
 #: The candidates in a step of `add_seeds`.
-TRIALS: int = ANY_FORTRAN.limits()[1]
+TRIALS: int = ANY_FORTRAN.constants()[1]
 
 
 def draw_by_cost(
