@@ -1,8 +1,10 @@
 sources = files(
   'base/arenas.f90',
   'base/datasets.f90',
+  'base/helpers.f90',
   'base/loops.f90',
   'base/pacing.f90',
+  'base/posix.f90',
   'base/status.f90',
   'base/tuning.f90',
   'kernels/direct_distances.f90',
@@ -121,7 +123,7 @@ foreach level, settings : levels
       link_args: link_args,
       link_with: screen_kernel,
       link_language: 'fortran',
-      dependencies: [fortranobject_dep, openmp],
+      dependencies: [fortranobject_dep, openmp, dependency('threads')],
       subdir: 'kmns',
       install: true,
     )

@@ -1,7 +1,7 @@
 !> Shares a loop among threads, chunk by chunk. No result depends on who takes which chunk.
 module loops
+    use helpers, only: fetch_add, is_resting, run_with_help, task
     use kinds, only: int64
-    use omp_lib, only: omp_get_thread_num
     use pacing, only: next_pause, now, timer
     use tuning, only: chunk_multiple, chunk_terms, chunks_per_thread, largest_chunk, &
         row_cost_in_centers
@@ -15,6 +15,14 @@ module loops
     contains
         procedure(loop_body), deferred :: body
     end type loop
+
+    !> Threads write the cursor, so the padding keeps it off the lines that they only read.
+    type, extends(task) :: chunk_queue
+        class(loop), pointer :: work => null()
+        integer(int64) :: chunk, last, deadline, before(8) = 0, cursor, after(8) = 0
+    contains
+        procedure :: take_part => take_chunks
+    end type chunk_queue
 
     abstract interface
         subroutine loop_body(self, first, last, thread)
@@ -81,36 +89,44 @@ contains
     end subroutine pass_over
 
     subroutine share_chunks(work, cursor, last, chunk, threads, deadline)
-        class(loop), intent(inout) :: work
+        class(loop), intent(inout), target :: work
         integer(int64), intent(inout) :: cursor
         integer(int64), intent(in) :: last, deadline
         integer, intent(in) :: chunk, threads
 
-        if (threads == 1 .or. last - cursor <= chunk) then
-            call take_chunks(1)
+        type(chunk_queue) :: queue
+        integer(int64) :: chunks
+
+        queue%work => work
+        queue%cursor = cursor
+        queue%chunk = chunk
+        queue%last = last
+        queue%deadline = deadline
+        chunks = min((last - cursor - 1) / chunk + 1, int(threads, int64))
+        if (chunks > 1) chunks = merge(1_int64, chunks, is_resting())
+        if (chunks > 1) then
+            call run_with_help(queue, int(chunks))
         else
-            !$omp parallel num_threads(threads)
-            call take_chunks(omp_get_thread_num() + 1)
-            !$omp end parallel
+            chunks = queue%take_part(1)
         end if
-        cursor = min(cursor, last)
-    contains
-        subroutine take_chunks(thread)
-            integer, intent(in) :: thread
-
-            integer(int64) :: before
-
-            do
-                !$omp atomic capture
-                before = cursor
-                cursor = cursor + chunk
-                !$omp end atomic
-                if (before >= last) return
-                call work%body(before + 1, min(before + chunk, last), thread)
-                if (before + chunk >= last .or. work%cancelled) return
-                if (deadline == huge(deadline)) cycle
-                if (now() > deadline) return
-            end do
-        end subroutine take_chunks
+        cursor = min(queue%cursor, last)
     end subroutine share_chunks
+
+    integer(int64) function take_chunks(self, thread) result(taken)
+        class(chunk_queue), intent(inout) :: self
+        integer, intent(in) :: thread
+
+        integer(int64) :: before
+
+        taken = 0
+        do
+            before = fetch_add(self%cursor, self%chunk)
+            if (before >= self%last) return
+            call self%work%body(before + 1, min(before + self%chunk, self%last), thread)
+            taken = taken + 1
+            if (before + self%chunk >= self%last .or. self%work%cancelled) return
+            if (self%deadline == huge(before)) cycle
+            if (now() > self%deadline) return
+        end do
+    end function take_chunks
 end module loops

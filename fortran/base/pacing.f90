@@ -2,13 +2,13 @@
 !> No result depends on where a call pauses.
 module pacing
     use kinds, only: int64
-    use tuning, only: chosen, path_steps, seconds_between_pauses
+    use tuning, only: chosen, path_steps, time_between_pauses
     implicit none (type, external)
     private
     public :: next_pause, is_due, now
 
     type, public :: timer
-        integer(int64) :: deadline  !< As `now` counts
+        integer(int64) :: deadline
         integer :: steps            !< That are left; finite only in tests
     end type timer
 
@@ -17,10 +17,7 @@ contains
     function next_pause() result(clock)
         type(timer) :: clock
 
-        integer(int64) :: ticks_per_second
-
-        call system_clock(clock%deadline, ticks_per_second)
-        clock%deadline = clock%deadline + int(seconds_between_pauses * ticks_per_second, int64)
+        clock%deadline = now() + time_between_pauses
         clock%steps = chosen(path_steps, huge(1))
     end function next_pause
 
@@ -32,6 +29,7 @@ contains
         is_due = now() > clock%deadline .or. clock%steps <= 0
     end function is_due
 
+    !> In nanoseconds, as gfortran counts for a 64-bit argument.
     integer(int64) function now()
         call system_clock(now)
     end function now

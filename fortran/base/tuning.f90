@@ -6,7 +6,8 @@ module tuning
     public
 
     ! Loops and pauses
-    real(dp), parameter :: seconds_between_pauses = 0.03_dp  !< Well within Ctrl-C's 0.2 s
+    integer(int64), parameter :: microsecond = 1000, millisecond = 1000 * microsecond
+    integer(int64), parameter :: time_between_pauses = 30 * millisecond  !< Ctrl-C allows 0.2 s
     integer(int64), parameter :: chunk_terms = 2_int64**27   !< A few milliseconds
     integer, parameter :: largest_chunk = 4096      !< Rows; their lists must fit on the stack
     integer, parameter :: chunk_multiple = 32       !< Whole panels, and whole words of flags
@@ -14,6 +15,15 @@ module tuning
     integer, parameter :: row_cost_in_centers = 16  !< Fetching and converting a row
     integer, parameter :: float64_cost = 4          !< Of a term, against the float32 screen's
     integer, parameter :: values_in_a_chunk = 2**16  !< Of a pass that only reads them
+
+    ! Helper threads
+    integer(int64), parameter :: helper_spin = 200 * microsecond  !< Bridges a call's Python steps
+    integer(int64), parameter :: caller_spin = 100 * microsecond  !< A few times what waking costs
+    !> Time saved excuses a stall as long as this, which even an idle virtual machine has.
+    integer(int64), parameter :: most_credit = 10 * millisecond
+    integer(int64), parameter :: most_debt = 500 * microsecond  !< Covers starting the helpers
+    !> Working alone for so many times a loss keeps losses to about a tenth of the time.
+    integer(int64), parameter :: rest_per_debt = 10, longest_rest = 100 * millisecond
 
     ! Fetching rows
     integer, parameter :: dense_run_spacing = 2      !< The hardware follows closer rows by itself,
@@ -76,7 +86,7 @@ module tuning
     integer, parameter :: expanded_columns = 24, expanded_centers = 13, expanded_terms = 2001
     integer, parameter :: cached_rows = 16  !< Stay in cache while every panel of centres passes
 
-    !> Tests may force each of these choices. It is the only state that the Fortran keeps.
+    !> Tests may force each of these choices. Only this and the helpers outlast a call.
     character(len=*), parameter :: path_names(*) = [character(len=13) :: "steps", "groups", &
         "rows_in_lanes", "fine_slots", "quantize", "block", "handover", "query", "expand"]
     integer, parameter :: path_steps = 1, path_groups = 2, path_rows_in_lanes = 3, &

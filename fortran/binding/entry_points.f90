@@ -10,10 +10,10 @@ module entry_points
     use costs, only: row_costs, tally_clusters
     use datasets, only: view_of
     use finders, only: start_finder
+    use helpers, only: end_helpers, forget_helpers, shared_time, waiting_time
     use kinds, only: compiler, dp, int32, int64, int8, sp, wp
     use loops, only: pass_over
-    use omp_lib, only: omp_get_max_threads, omp_get_num_procs, omp_pause_resource_all, &
-        omp_pause_soft
+    use omp_lib, only: omp_get_max_threads
     use pacing, only: next_pause, timer
     use partitions, only: start_partition
     use queries, only: query
@@ -341,20 +341,26 @@ contains
         where (path_names == name) forced = value
     end subroutine force_path
 
-    !> Cores that this process may use, and the limit of OMP_NUM_THREADS or threadpoolctl.
-    subroutine count_threads(cores, limit)
-        integer(int32), intent(out) :: cores, limit
+    !> That of OMP_NUM_THREADS or threadpoolctl.
+    subroutine thread_limit(limit)
+        integer(int32), intent(out) :: limit
 
-        cores = omp_get_num_procs()
         limit = omp_get_max_threads()
-    end subroutine count_threads
+    end subroutine thread_limit
 
-    !> libgomp hangs in a forked child unless its threads were ended first.
-    subroutine end_threads(status)
-        integer(int32), intent(out) :: status
+    subroutine before_fork()
+        call end_helpers()
+    end subroutine before_fork
 
-        status = omp_pause_resource_all(omp_pause_soft)
-    end subroutine end_threads
+    subroutine after_fork_in_child()
+        call forget_helpers()
+    end subroutine after_fork_in_child
+
+    subroutine helper_times(nanoseconds)
+        integer(int64), intent(out) :: nanoseconds(2)
+
+        nanoseconds = [shared_time, waiting_time]
+    end subroutine helper_times
 
     subroutine name_compiler(name)
         character(len=100), intent(out) :: name

@@ -80,31 +80,35 @@ class Model:
         """The columns' names, or None."""
         return self._names
 
-    def predict(self, X: Table) -> Labels:
+    def predict(self, X: Table, threads: int | None = None) -> Labels:
         """Find each row's nearest centre, the lowest-numbered on a tie.
 
         Parameters
         ----------
         X : array-like of shape (n, d)
             A frame's columns are matched by name, and extra ones are ignored.
+        threads : int, optional
+            By default, the cores that this process may use. The answer does not depend on it.
 
         Returns
         -------
         ndarray of shape (n,)
             Cluster numbers, from 0.
         """
-        rows = self._rows(X)
+        rows = self._rows(X, threads)
         labels = self._geometry.label(rows, self._centers)
         if labels.item(labels.argmin()) < 0:
             check_range(rows.values, "X", rows.names)
         return labels
 
-    def transform(self, X: Table) -> Floats:
+    def transform(self, X: Table, *, threads: int | None = None) -> Floats:
         """Measure the distance from each row to every centre.
 
         Parameters
         ----------
         X : array-like of shape (n, d)
+            As for `predict`.
+        threads : int, optional
             As for `predict`.
 
         Returns
@@ -112,9 +116,9 @@ class Model:
         ndarray of shape (n, k)
             Euclidean distances, not squared; for other metrics, their costs.
         """
-        return np.asarray(self._transform(X, np.float64), np.float64)
+        return np.asarray(self._transform(X, np.float64, threads), np.float64)
 
-    def nearest(self, X: Table, n: int) -> tuple[Labels, Floats]:
+    def nearest(self, X: Table, n: int, threads: int | None = None) -> tuple[Labels, Floats]:
         """Find each row's `n` nearest centres, without an array of rows by all centres.
 
         Parameters
@@ -123,6 +127,8 @@ class Model:
             As for `predict`.
         n : int
             From 1 to the number of centres.
+        threads : int, optional
+            As for `predict`.
 
         Returns
         -------
@@ -134,7 +140,7 @@ class Model:
         n = check_integer(n, "n")
         if n > len(self._centers):
             raise InputError(f"n is {n}, but the model has {len(self._centers)} centres. Lower n.")
-        rows = self._rows(X)
+        rows = self._rows(X, threads)
         nearest, distances = self._geometry.rank(rows, self._centers, n)
         _check_if_far(rows, distances[:, -1])
         return nearest, distances
@@ -198,14 +204,14 @@ class Model:
     def _spread(self) -> float:
         return float(np.ptp(self._centers, axis=0).max())
 
-    def _transform(self, X: Table, precision: type) -> Matrix:
-        rows = self._rows(X)
+    def _transform(self, X: Table, precision: type, threads: int | None = None) -> Matrix:
+        rows = self._rows(X, threads)
         table = self._geometry.table(rows, self._centers, precision)
         _check_if_far(rows, table[:, 0])
         return table
 
-    def _rows(self, X: Table) -> Rows:
-        rows = as_rows(X, None, self._names)
+    def _rows(self, X: Table, threads: int | None = None) -> Rows:
+        rows = as_rows(X, threads, self._names)
         self._check_usable_on(rows.values.shape[1])
         if not self._geometry.reveals_bad_rows:
             check_range(rows.values, "X", rows.names)

@@ -186,13 +186,13 @@ class Result(Outcome):
         inertias = self.cluster_inertia * self._rows_per_weight
         return bics(weights, inertias.sum(), inertias, self._own_centers.shape[1])[variance]
 
-    def predict(self, X: Table) -> Labels:
+    def predict(self, X: Table, threads: int | None = None) -> Labels:
         """Find each row's nearest centre; see `Model.predict`."""
-        return self.model.predict(X)
+        return self.model.predict(X, threads)
 
-    def transform(self, X: Table) -> Floats:
+    def transform(self, X: Table, *, threads: int | None = None) -> Floats:
         """Measure the distance from each row to every centre; see `Model.transform`."""
-        return self.model.transform(X)
+        return self.model.transform(X, threads=threads)
 
     def __repr__(self) -> str:
         k = len(self.sizes)

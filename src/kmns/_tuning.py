@@ -22,9 +22,6 @@ COPIED_VALUES_FOR_THREADS = 1 << 22
 SIDE_BY_SIDE_VALUES = range(1 << 11, 1 << 16)
 #: Starts in a batch, for each thread. More even out the threads' loads, but hold more results.
 STARTS_A_THREAD = 8
-#: How long an idle OpenMP thread spins: enough to bridge two loops, too little to starve a busy
-#: machine. It is read once, on import.
-SPINS_BEFORE_SLEEP = 3000
 
 # Calls that cannot pause. Each ends soon enough for Ctrl-C to be answered at once.
 

@@ -1,43 +1,39 @@
 """How many threads to use, and Python threads for work that releases the GIL."""
 
-import ctypes
 import os
+import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from kmns import _tuning
+from kmns._core.cpu_quota import cpu_quota
 from kmns._core.rows import Rows
-from kmns._core.variants import ANY_FORTRAN
+from kmns._core.variants import ANY_FORTRAN, FORTRAN
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-# Far more threads than cores gain nothing, and failing to start one would end the interpreter.
+# Far more threads than cores gain nothing.
 _THREADS_ALWAYS_ALLOWED = 8
 
-_may_use_threads = True
-
-
-def _give_up_threads() -> None:
-    global _may_use_threads
-    _may_use_threads = False
-
-
-os.register_at_fork(before=ANY_FORTRAN.end_threads)
-# An OpenMP runtime loaded with RTLD_GLOBAL, as PyTorch's is, takes over the kernels' threads. It
-# may have no way to end them, and a forked child would then wait for them for ever.
-if hasattr(ctypes.CDLL(None), "GOMP_parallel"):
-    os.register_at_fork(after_in_child=_give_up_threads)
+for _fortran in FORTRAN.values():
+    os.register_at_fork(before=_fortran.before_fork, after_in_child=_fortran.after_fork_in_child)
 
 
 def thread_count(requested: int | None = None) -> int:
     """Return how many threads to use, given the caller's wish."""
-    if not _may_use_threads:
-        return 1
-    cores, limit = ANY_FORTRAN.count_threads()
-    if requested is None:
-        return int(min(cores, limit))
-    return int(min(requested, max(cores, _THREADS_ALWAYS_ALLOWED)))
+    if requested is not None and requested <= _THREADS_ALWAYS_ALLOWED:
+        return requested
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if requested is not None:
+        return min(requested, max(cores, _THREADS_ALWAYS_ALLOWED))
+    return int(min(cores, ANY_FORTRAN.thread_limit(), cpu_quota()))
+
+
+def shared_seconds() -> tuple[float, float]:
+    """Return the time so far in loops that helpers could join, and that spent waiting there."""
+    shared, waiting = sum(fortran.helper_times() for fortran in FORTRAN.values()) / 1e9
+    return shared, waiting
 
 
 def threads_for(rows: Rows, centers: int, count: int | None = None) -> int:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from kmns import _tuning
 from kmns._errors import InputError
 
 _LEVELS = ("baseline", "avx2", "avx512")
@@ -26,25 +25,12 @@ def _chosen_level() -> str:
     return usable_levels()[: _LEVELS.index(cap) + 1][-1]
 
 
-def _load(level: str) -> dict[np.dtype[Any], Any]:
-    # A waiting libgomp thread spins for milliseconds, which on a busy machine starves the thread
-    # that it waits for and slows a fit fifty-fold. libgomp reads this setting once, as it loads.
-    chosen_by_user = os.environ.keys() & {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"}
-    if not chosen_by_user:
-        os.environ["GOMP_SPINCOUNT"] = str(_tuning.SPINS_BEFORE_SLEEP)
-    try:
-        return {
-            np.dtype(name): importlib.import_module(f"kmns._{level}_{name}").entry_points
-            for name in ("float32", "float64")
-        }
-    finally:
-        if not chosen_by_user:
-            del os.environ["GOMP_SPINCOUNT"]
-
-
 #: The instruction set in use.
 LEVEL = _chosen_level()
 #: The Fortran entry points for each precision of data.
-FORTRAN = _load(LEVEL)
+FORTRAN: dict[np.dtype[Any], Any] = {
+    np.dtype(name): importlib.import_module(f"kmns._{LEVEL}_{name}").entry_points
+    for name in ("float32", "float64")
+}
 #: For routines that do not read the data.
 ANY_FORTRAN = FORTRAN[np.dtype("float64")]

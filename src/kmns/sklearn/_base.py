@@ -59,7 +59,7 @@ class Clusterer(
         -------
         self
         """
-        samples = read_samples(self, X, reset=True, threads=self.threads)
+        samples = read_samples(self, X, reset=True)
         rows = rows_to_fit(samples.rows, as_weights(sample_weight, len(samples.rows.values)))
         usual = CATEGORIES.set((ConvergenceWarning, FewDistinctRowsWarning))
         try:

@@ -34,14 +34,14 @@ class Samples(NamedTuple):
         return np.float32 if is_narrow else np.float64
 
 
-def read_samples(estimator: Any, X: Table, reset: bool, threads: int | None = None) -> Samples:
+def read_samples(estimator: Any, X: Table, reset: bool) -> Samples:
     """Convert X. With `reset` the estimator notes its columns; otherwise they must be the same."""
     if _holds_vectors(X):
-        rows = as_rows(X, threads)
+        rows = as_rows(X, estimator.threads)
         _validate(estimator, rows.values, reset)
         return Samples(rows, np.asarray(next(iter(X))))
     X = _validate(estimator, X, reset)
-    return Samples(as_rows(X, threads), X)
+    return Samples(as_rows(X, estimator.threads), X)
 
 
 def _validate(estimator: Any, X: Table, reset: bool) -> Table:
