@@ -178,6 +178,11 @@ SEARCH_ITERATIONS_NEAR_BEST = 24
 #: If separate variances propose so many times the clusters of a shared one, they may be giving
 #: each a core and a halo, and the shared one's are tested too.
 HALO_RATIO = 1.25
+#: Beside another, a cluster with under this share of its rows hardly counts in a sum of squares.
+SMALL_SHARE = 0.1
+#: Such a cluster may be several if its variance exceeds the large one's by so many columns' worth,
+#: as that of two clusters four deviations apart does.
+LUMP_EXCESS = 4
 #: Rows in which hidden clusters are sought: enough for many tiny ones, but fewer if they are long.
 PROBE_ROWS, PROBE_VALUES, FEWEST_PROBE_ROWS = 512, 1 << 21, 32
 
@@ -242,9 +247,12 @@ LEAST_SCATTER_LEFT = 0.1
 # Choosing k: which dips are valleys
 
 #: The significance that a dip needs. Chance seldom reaches the first in a uniform cloud, nor the
-#: second in a tapering cloud or among a few rows. The last two serve where the other dips show
-#: that the BIC's clusters are real.
-CLEAR_DIP, LIKELY_DIP, TIGHT_DIP, FAINT_DIP = 3.1, 2.4, 1.8, 1.5
+#: second in a tapering cloud or among a few rows. The last serves where the other dips show that
+#: the BIC's clusters are real.
+CLEAR_DIP, LIKELY_DIP, FAINT_DIP = 3.1, 2.4, 1.5
+#: For a given gap, significance grows as the root of the groups' sizes (their geometric mean). Tiny
+#: groups need only so much for each, since the BIC seldom cuts so few rows of one cloud.
+DIP_PER_ROOT_OF_ROWS = 0.8
 #: A group of fewer rows can seldom show a clear dip, however far it lies from the next.
 FEW_ROWS = 15
 #: Fewer rows have no spread to speak of. They would fail the test with any group, and so meet

@@ -56,6 +56,10 @@ SETS = {
     "above-root-n": (36, lambda r: blobs(r, grid(6, 100), 10)),
     "many-tiny": (200, lambda r: blobs(r, 10 * r.normal(size=(200, 128)), 5)),
     "triples": (4, lambda r: blobs(r, grid(2, 10), 3, 0.1)),
+    "near-triples": (16, lambda r: blobs(r, grid(4, 21), 3)),
+    "small-in-a-row": (6, lambda r: blobs(r, 16 * np.arange(6)[:, None], [5000] + 5 * [10])),
+    "small-in-many-columns": (6, lambda r: blobs(r, 15 * np.eye(6, 200), [2000] + 5 * [6])),
+    "small-touching-large": (6, lambda r: blobs(r, 6.5 * np.eye(6, 100), [5000] + 5 * [40])),
 }
 
 
@@ -91,6 +95,25 @@ def test_real_tables(seed):
 def test_large_weights_make_no_clusters_of_their_own(weights):
     assert chosen_k(groups(TRIANGLE, 300, 1)[0], weights=weights) == 3
     assert chosen_k(noise(900, 2), weights=weights) == 1
+
+
+@pytest.mark.parametrize("fill", [-9999, 1e20, 9.97e36])
+@pytest.mark.parametrize("step", [1e-9, 2], ids=["continuous", "rounded"])
+def test_fill_values_hide_no_clusters(fill, step):
+    X = (groups(TRIANGLE, 200, 1)[0] / step).round() * step
+    X[0], X[1, 0] = fill, -fill
+    assert chosen_k(X) == 5
+
+
+def test_few_rows_of_one_cloud_are_seldom_divided():
+    clouds = [np.random.default_rng(seed).exponential(size=6 + seed % 15) for seed in range(200)]
+    assert sum(chosen_k(X) > 1 for X in clouds) <= 10
+
+
+def test_dividing_small_clusters_stops_at_k_max():
+    X = groups(16 * np.arange(6)[:, None], [5000] + 5 * [10], 1)[0]
+    with pytest.warns(kmns.KMaxWarning):
+        assert chosen_k(X, k_max=4) == 4
 
 
 def test_weights_alone_can_make_clusters():

@@ -78,8 +78,7 @@ class ValleyChoice(BicChoice):
 
     def fits(self) -> Iterator[Result]:
         """Search as for the BIC, and further for as long as a default cap may be in the way."""
-        search, most = self._search, max(self._k_min, self._density_check.most_clusters)
-        limit = min(self._k_max or most, most)
+        search, limit = self._search, self._limit()
         self.cap = min(self.cap, limit)
         while True:
             yield from search.grow(self.cap)
@@ -98,7 +97,7 @@ class ValleyChoice(BicChoice):
     def centers(self) -> Floats:
         """Return the centres that valleys confirm."""
         if self._confirmed is None:
-            return self._density_check.confirmed(self._search.clusters[self._best_k()], self._k_min)
+            return self._tested(self._best_k())
         return self._confirmed
 
     def is_capped(self) -> bool:
@@ -111,6 +110,14 @@ class ValleyChoice(BicChoice):
     def _presses_on_cap(self) -> bool:
         return len(self.centers()) == self.cap
 
+    def _limit(self) -> int:
+        most = max(self._k_min, self._density_check.most_clusters)
+        return min(self._k_max or most, most)
+
+    def _tested(self, k: int) -> Floats:
+        proposed = self._search.clusters[k]
+        return self._density_check.confirmed(proposed, self._k_min)[: self._limit()]
+
     def _confirm(self) -> Iterator[Result]:
         search, self._confirmed = self._search, None
         yield from search.descend()
@@ -122,10 +129,10 @@ class ValleyChoice(BicChoice):
         # Joined, those are ragged and lose their valleys, where one shared variance keeps them.
         k = self._criterion.choose(search.shared_scores)
         is_ragged = len(self._confirmed) < self._best_k() > _tuning.HALO_RATIO * k
-        if self._variance == "auto" and is_ragged:
+        # They can also lump small clusters, and leave the nearest with a large one.
+        was_lumped = len(self._confirmed) > self._best_k()
+        if self._variance == "auto" and (is_ragged or was_lumped):
             yield from search.narrow(search.shared_scores)
-            proposed = search.clusters[self._criterion.choose(search.shared_scores)]
-            if len(proposed.centers) > len(self._confirmed):
-                confirmed = self._density_check.confirmed(proposed, self._k_min)
-                if len(confirmed) == len(proposed.centers):
-                    self._confirmed = confirmed
+            k = self._criterion.choose(search.shared_scores)
+            if k > len(self._confirmed) and len(confirmed := self._tested(k)) >= k:
+                self._confirmed = confirmed

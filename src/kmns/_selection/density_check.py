@@ -33,15 +33,19 @@ class DensityCheck:
 
     def confirmed(self, proposed: Clusters, fewest: int) -> Floats:
         """Return the centres that are left once clusters with no valley between them are joined."""
-        centers, weights = proposed.centers, proposed.weights
-        if len(centers) <= fewest:
+        centers = proposed.centers
+        if len(centers) == 1:
             return centers
-        groups = Valleys(self._projector, self._members(centers), centers).join(fewest)
+        members = self._members(centers)
+        if len(divided := self._divided(proposed, members)) > len(centers):
+            centers, members = divided, self._members(divided)
+        groups = Valleys(self._projector, members, centers).join(fewest)
         if not fewest <= len(groups) < len(centers):
             return centers
+        sizes = np.array([len(numbers) for numbers in members])
         joined = np.array([centers[group[0]] for group in groups])
         for center, group in zip(joined, groups, strict=True):
-            shares = weights[group] / max(weights[group].sum(), np.finfo(float).tiny) * _NEARLY_ALL
+            shares = sizes[group] / sizes[group].sum() * _NEARLY_ALL
             center += np.einsum("j,jc->c", shares, centers[group] - center)
         return self._geometry.prepare_centers(joined, "centers")
 
@@ -49,7 +53,23 @@ class DensityCheck:
         """Say whether the costliest cluster has a valley inside it."""
         numbers = self._members(finest.centers)[finest.inertias.argmax()]
         rng = np.random.default_rng(0)
-        return any(self._has_valley(sample, rng) for sample in self._samples(numbers, rng))
+        return any(self._parts(sample, rng) for sample in self._samples(numbers, rng))
+
+    def _divided(self, proposed: Clusters, members: list[Integers]) -> Floats:
+        """Part small, wide clusters at their valleys, which the BIC overlooks beside large ones."""
+        centers, weights, inertias = proposed
+        largest, rng = weights.argmax(), np.random.default_rng(0)
+        variance = inertias[largest] / weights[largest]
+        variance *= 1 + _tuning.LUMP_EXCESS / self._resolution.dimensions
+        may_be_lump = (weights < _tuning.SMALL_SHARE * weights[largest]) & (
+            inertias > variance * weights
+        )
+        divided = list(centers)
+        for cluster in np.flatnonzero(may_be_lump):
+            if parts := self._parts(next(self._samples(members[cluster], rng)), rng):
+                divided[cluster] = parts[0]
+                divided += parts[1:]
+        return self._geometry.prepare_centers(np.array(divided), "centers")
 
     def _members(self, centers: Floats) -> list[Integers]:
         labels = self._geometry.label(self._rows, centers)
@@ -68,11 +88,14 @@ class DensityCheck:
         squares = _core.squares(self._rows, self._rows.points(sample[:1]))[numbers]
         yield numbers[squares.argsort(kind="stable")[:size]]
 
-    def _has_valley(self, numbers: Integers, rng: np.random.Generator) -> bool:
-        """Seed as many centres as the rows could fill, and test as many as the BIC would keep."""
+    def _parts(self, numbers: Integers, rng: np.random.Generator) -> list[Floats]:
+        """Return the means of the parts that valleys divide some rows into, if there are any.
+
+        This seeds as many centres as the rows could fill, and tests as many as the BIC would keep.
+        """
         count, dimensions = len(numbers), self._resolution.dimensions
         if count < 2 * _tuning.LEAST_MEAN_SIZE:
-            return False
+            return []
         rows = self._rows.part(numbers).unweighted()
         seeds = greedy_seeds(rows, count // _tuning.LEAST_MEAN_SIZE, rng)
         squares = np.minimum.accumulate(np.square(EUCLIDEAN.table(rows, seeds)), axis=1).sum(axis=0)
@@ -84,7 +107,12 @@ class DensityCheck:
         scores = count * (dimensions * np.log(variances + np.finfo(float).tiny) + 2 * np.log(k))
         seeds = seeds[: 1 + (scores + k * (dimensions + 1) * math.log(count)).argmin()]
         if len(seeds) == 1:
-            return False
+            return []
         labels = EUCLIDEAN.label(rows, seeds)
         members = [numbers[labels == cluster] for cluster in range(len(seeds))]
-        return len(Valleys(self._projector, members, seeds).join(1)) > 1
+        groups = Valleys(self._projector, members, seeds).join(1)
+        if len(groups) == 1:
+            return []
+        return [
+            rows.points(np.flatnonzero(np.isin(labels, group))).mean(axis=0) for group in groups
+        ]

@@ -10,7 +10,7 @@ import numpy as np
 
 from kmns import _core, _tuning
 from kmns._core import ONES, Rows
-from kmns._indexing import positions_by_label
+from kmns._indexing import positions_by_label, row_blocks
 from kmns._selection.resolution import Resolution
 from kmns._types import Floats, Integers, Labels
 
@@ -26,7 +26,7 @@ class Observations(NamedTuple):
     def of(cls, rows: Rows, resolution: Resolution) -> Self:
         """Count each distinct row once, unless repeats are what chance would give."""
         rng = np.random.default_rng(0)
-        numbers, copies, weights = _distinct(rows, resolution, rng)
+        numbers, copies, weights = _distinct(rows, rng)
         if weights is None:
             return cls(numbers)
         if _is_histogram(rows, resolution, numbers, rng):
@@ -54,22 +54,30 @@ def _likeliest(priorities: Floats) -> Integers:
     return np.sort(np.argsort(-priorities, kind="stable")[:count])
 
 
-def _distinct(
-    rows: Rows, resolution: Resolution, rng: np.random.Generator
-) -> tuple[Integers, Integers, Floats | None]:
+def _distinct(rows: Rows, rng: np.random.Generator) -> tuple[Integers, Integers, Floats | None]:
     """Return the first of each set of equal rows, its copies and, unless all are 1, its weight."""
     numbers = np.flatnonzero(rows.weights) if rows.weights.size else np.arange(len(rows.values))
-    # Only equal rows are equally far from a random point.
-    point = rows.points(numbers[:1]) + resolution.ranges * rng.random(len(resolution.ranges))
-    keys = _core.squares(rows, point)[numbers]
+    keys = _hashes(rows, numbers, rng)
     if not rows.weights.size and np.diff(np.sort(keys)).all():
         return numbers, numbers[:0], None
     order = keys.argsort(kind="stable")
-    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    starts = np.flatnonzero(np.r_[True, np.diff(keys[order]) != 0])
     del keys
     numbers, copies = numbers[order], np.diff(starts, append=len(order))
     weights = np.add.reduceat(rows.weights[numbers], starts) if rows.weights.size else 1.0 * copies
     return numbers[starts], copies, weights
+
+
+def _hashes(rows: Rows, numbers: Integers, rng: np.random.Generator) -> Integers:
+    """Return a number for each row that only equal rows share, whatever their magnitudes."""
+    columns: int = rows.values.shape[1]
+    multipliers = rng.integers(1 << 63, size=columns) | 1
+    hashes = np.empty(len(numbers), np.int64)
+    for block in row_blocks(len(numbers), columns):
+        bits = (rows.points(numbers[block]) + 0.0).view(np.int64)  # Makes -0.0 equal to 0.0
+        # Round numbers differ only in their high bits, which a product would push out.
+        hashes[block] = (bits ^ (bits >> 32)) @ multipliers
+    return hashes
 
 
 def _is_histogram(

@@ -51,11 +51,10 @@ def _gaps(sample: Floats) -> Floats:
     """Return each column's range, step and binary gap."""
     ordered = np.sort(sample.T)
     gaps = np.diff(ordered)
-    gaps[
-        gaps
-        <= _tuning.ROUNDING_ULPS
-        * np.spacing(np.abs(ordered[:, [0, -1]]).max(axis=1, keepdims=True))
-    ] = np.inf
+    # A value near 0 may have the rounding of the column's usual ones, but not that of a fill value.
+    quartiles = np.abs(ordered[:, [len(sample) // 4, 3 * len(sample) // 4]])
+    magnitudes = np.maximum(np.abs(ordered[:, 1:]), quartiles.max(axis=1, keepdims=True))
+    gaps[gaps <= _tuning.ROUNDING_ULPS * np.finfo(float).eps * magnitudes] = np.inf
     least = gaps.min(axis=1, initial=np.inf)
     levels = np.isfinite(gaps).sum(axis=1) + 1
     recurs = (levels > 2) & (

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from statistics import geometric_mean
 from typing import TypeAlias
 
 import numpy as np
@@ -34,14 +35,13 @@ class Valleys:
         }
         self._proposals = {number: [number] for number in self._groups}
         self._dips: dict[Pair, Dip] = {}
-        self._overlapping = self._tight = False
+        self._overlapping = False
 
     def join(self, fewest: int) -> list[list[int]]:
         """Return the proposals that make up each remaining cluster, of which `fewest` must stay."""
         pairs = self._neighbors()
         self._note_plain_dips(pairs)
         self._overlapping = self._overlap_is_common(pairs)
-        self._tight = self._all_are_tight(pairs)
         while self._join_dipless(pairs, fewest) or self._join_single_clouds(pairs, fewest):
             pairs = self._neighbors()
         return list(self._proposals.values())
@@ -99,22 +99,20 @@ class Valleys:
                 return False
         return len(touching) >= _tuning.SHARE_TOUCHING * len(self._groups)
 
-    def _all_are_tight(self, pairs: list[Pair]) -> bool:
-        """Say whether there are several clusters, each of which shows what few rows can."""
-        return len(self._groups) >= _tuning.SEVERAL_GROUPS and all(
-            self._dip(pair).significance >= _tuning.TIGHT_DIP for pair in pairs
-        )
-
     def _has_valley(self, pair: Pair, pairs: list[Pair]) -> bool:
         if (significance := self._dip(pair).significance) >= _tuning.CLEAR_DIP:
             return True
-        has_few = min(len(self._groups[number].rows) for number in pair) < _tuning.FEW_ROWS
-        if max(pair) < self._proposed and (self._overlapping or (has_few and self._tight)):
+        sizes = [len(self._groups[number].rows) for number in pair]
+        needed = _tuning.DIP_PER_ROOT_OF_ROWS * math.sqrt(geometric_mean(sizes))
+        # Two lesser groups may meet no others, and so would stand on chance alone.
+        if significance >= needed and max(sizes) >= _tuning.FEWEST_TESTED_ROWS:
+            return True
+        if self._overlapping and max(pair) < self._proposed:
             return significance >= _tuning.FAINT_DIP
         if significance < _tuning.LIKELY_DIP:
             return False
         beside = (self._dip(other) for other in pairs if self._shares_a_group(other, pair))
-        return has_few or any(
+        return min(sizes) < _tuning.FEW_ROWS or any(
             dip.significance >= _tuning.CLEAR_DIP and dip.floor > _tuning.TOUCHING_FLOOR
             for dip in beside
         )
@@ -139,13 +137,18 @@ class Valleys:
         """Join each set of touching groups whose dips come only from the shapes of their cells."""
         if len(self._groups) <= fewest:
             return False
-        touching = [pair for pair in pairs if self._dip(pair).floor > _tuning.TOUCHING_FLOOR]
+        touching = [pair for pair in pairs if self._may_be_cells(pair)]
         before = len(self._groups)
         for numbers in _connected(touching):
             groups = [self._groups[number] for number in numbers]
             if len(groups) >= _tuning.SEVERAL_GROUPS and is_single_cloud(groups, self._projector):
                 self._join(numbers[: len(self._groups) - fewest + 1])
         return len(self._groups) < before
+
+    def _may_be_cells(self, pair: Pair) -> bool:
+        """The cells of one cloud touch, and are of like size."""
+        fewer, more = sorted(len(self._groups[number].rows) for number in pair)
+        return self._dip(pair).floor > _tuning.TOUCHING_FLOOR and fewer > _tuning.SMALL_SHARE * more
 
     def _join(self, numbers: list[int]) -> None:
         group, proposals = self._groups.pop(numbers[0]), self._proposals.pop(numbers[0])
