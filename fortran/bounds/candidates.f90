@@ -4,13 +4,14 @@
 !> centre that may be among the nearest, and all of them for a row that is not finite.
 module candidates
     use batches, only: batch, most_rows
+    use bound_checks, only: check_candidates, check_search
     use datasets, only: dataset
     use decisions, only: decide
     use error_bounds, only: at_least, far_away
     use finders, only: center_finder, float32_screen, int16_screen
     use flags, only: flag, list_flagged
     use integer_screens, only: list_by_dots, round_rows, take_dots
-    use kinds, only: dp, int32, sp
+    use kinds, only: checked, dp, int32, sp
     use lower_bounds, only: bound_on
     use screens, only: place_in, square_in
     use searches, only: search
@@ -32,6 +33,7 @@ contains
         integer :: unclear(most_rows), listed, entry, member, count, nearest(3)
 
         call screen_batch(finder, found, data)
+        if (checked) call check_search(finder, found, data, centers)
         associate (wanted => found%request%wanted, rows => found%count)
             flagged(:rows) = not(iand(flag(found%upper(:rows, 1) < found%lower(:rows, 2)), &
                 flag(found%upper(:rows, wanted) < found%lower(:rows, wanted + 1))))
@@ -39,6 +41,7 @@ contains
             do entry = 1, listed
                 member = unclear(entry)
                 call list_candidates(finder, found, member, count)
+                if (checked) call check_candidates(found, member, count, data, centers)
                 nearest(1) = found%candidates(1)
                 if (count > 1 .or. finder%centers == 1) then
                     call decide(data, found%row(member), centers, found%candidates(:count), &

@@ -8,13 +8,14 @@ module handover
     use datasets, only: dataset
     use finders, only: center_finder, open_batch
     use flags, only: flag, list_flagged
-    use kinds, only: dp, int32, int64, sp
+    use kinds, only: checked, dp, int32, int64, sp
     use lloyd_states, only: lloyd_state
     use loops, only: loop, resume_loop
     use pacing, only: timer
     use partitions, only: partition
     use searches, only: search
     use status, only: converged, paused, run_progress
+    use transfer_checks, only: check_handover
     use transfer_states, only: between_iterations, start_transfers, transfer_state
     use tuning, only: chosen, largest_chunk, path_handover
     implicit none (type, external)
@@ -83,6 +84,7 @@ contains
         if (has_doubtful_row(self%finder, open_batch(self%finder, thread, search_request()), &
             self%data, first, last, self%clusters%labels, self%lloyd%losses, self%lloyd%margins, &
             real(min(2 * heaviest / self%lightest, 1.0_dp), sp))) self%cancelled = .true.
+        if (checked) call check_handover(self%clusters, self%data, first, last, self%cancelled)
     end subroutine cancel_if_in_doubt
 
     logical function has_doubtful_row(finder, found, data, first, last, labels, losses, margins, &

@@ -14,7 +14,7 @@ module hartigan_wong
     use error_bounds, only: far_away
     use finders, only: center_finder
     use first_choices, only: first_choice_loop
-    use kinds, only: dp, int64
+    use kinds, only: checked, dp, int64
     use loops, only: chunk_size, resume_loop, run_loop
     use optimal_lookahead, only: optimal_lookahead_loop
     use pacing, only: is_due, timer
@@ -25,6 +25,7 @@ module hartigan_wong
     use summing, only: sum_rows
     use targets, only: adopt_targets, drop_target, freeze_factors, list_contenders, &
         note_departure, target_stands
+    use transfer_checks, only: check_turns
     use transfer_states, only: assigning, between_iterations, enter_phase, optimal_transfer, &
         quick_transfer, summing_rows, transfer_state
     use transfers, only: can_leave, is_real_gain, joining_factor, leaving_factor, transfer_row
@@ -132,9 +133,11 @@ contains
         call run_loop(lookahead, self%block%first, self%block%last, self%block%chunk, &
             finder%threads)
         row = self%cursor
+        if (checked) call check_turns(self, clusters, finder, data, row)
         do while (next_due_row(self, clusters, finder%drift, row))
             call try_every_cluster(self, clusters, finder, data, progress, row)
             self%block%targets(row - self%block%first + 1) = self%second(row)
+            if (checked) call check_turns(self, clusters, finder, data, row)
         end do
         call adopt_targets(self)
         self%cursor = self%block%last
@@ -281,8 +284,10 @@ contains
         call run_loop(lookahead, self%block%first, self%block%last, self%block%chunk, &
             finder%threads)
         row = self%cursor
+        if (checked) call check_turns(self, clusters, finder, data, row)
         do while (next_due_row(self, clusters, finder%drift, row))
             call try_second_choice(self, clusters, finder, data, progress, row)
+            if (checked) call check_turns(self, clusters, finder, data, row)
         end do
         self%cursor = self%block%last
 

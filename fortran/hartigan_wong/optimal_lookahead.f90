@@ -3,12 +3,13 @@
 module optimal_lookahead
     use batches, only: batch, search_request
     use blocks, only: margin_of, share_of, stored_margin, transfer_loop
+    use bound_checks, only: check_search
     use datasets, only: dataset
     use drifts, only: stored_upper
     use error_bounds, only: far_away, unless_clamped
     use finders, only: center_finder, open_batch
     use flags, only: flag, list_flagged
-    use kinds, only: int32, int64, sp
+    use kinds, only: checked, int32, int64, sp
     use lower_bounds, only: exclude_centers, least_bounds
     use searches, only: search
     use transfer_states, only: transfer_state
@@ -83,6 +84,7 @@ contains
                 found%excluded(member, :) = [labels(row), second(row)]
             end do
             call search(finder, found, data)
+            if (checked) call check_search(finder, found, data, finder%drift%snapshots)
             call read_search(state%joining%shares, finder%screen%place_of, state%floor_shares, &
                 state%live_until)
             do rank = 1, 2

@@ -9,7 +9,8 @@ module assignment
     use drifts, only: advanced, center_drift, stored_lower, stored_upper
     use finders, only: center_finder, open_batch
     use flags, only: flag, list_flagged
-    use kinds, only: int32, int64, sp
+    use kinds, only: checked, int32, int64, sp
+    use lloyd_checks, only: check_assigned
     use lloyd_states, only: lloyd_state
     use loops, only: loop, resume_loop
     use lower_bounds, only: exclude_centers, least_bounds
@@ -98,6 +99,7 @@ contains
                 found%row, found%excluded, found%center)
             if (found%request%with_bounds) call store_bounds(finder%drift%total, state%to_own)
         end do
+        if (checked) call check_assigned(state, clusters, finder, data, first, last)
     contains
         subroutine list_without_margin(labels, margins, losses)
             integer, intent(in) :: labels(last - first + 1)

@@ -2,13 +2,14 @@
 !> Centres are numbered from 0 in the results, and -1 marks a row with no finite distance.
 module queries
     use batches, only: batch, fill_batch, most_wanted
+    use bound_checks, only: check_candidates, check_search
     use candidates, only: find_nearest, list_candidates, screen_batch
     use datasets, only: dataset
     use decisions, only: insert_sorted
     use direct_distances, only: measure_directly, panel_rows, rank_costs, wide_lanes
     use expansions, only: measure_listed
     use finders, only: open_batch
-    use kinds, only: dp, int64, tile_points
+    use kinds, only: checked, dp, int64, tile_points
     use loops, only: loop
     use query_plans, only: direct, query_plan
     implicit none (type, external)
@@ -77,8 +78,10 @@ contains
 
         integer :: member, count, entry
 
+        if (checked) call check_search(plan%finder, found, data, centers)
         do member = 1, found%count
             call list_candidates(plan%finder, found, member, count)
+            if (checked) call check_candidates(found, member, count, data, centers)
             call measure_listed(plan%expanded, data, found%row(member), centers, &
                 found%candidates(:count), point, measured)
             do entry = 1, count

@@ -3,11 +3,12 @@
 !>
 !> It works on a sample of weighted rows, which Python draws when the data is large.
 module seeding
-    use kinds, only: dp, int64
+    use kinds, only: checked, dp, int64
     use pacing, only: is_due, timer
     use sampling, only: row_at
     use seed_samples, only: accept_candidates, best_candidate, block_rows, screen_candidates, &
         seed_sample, trials
+    use seeding_checks, only: check_screened
     implicit none (type, external)
     private
     public :: add_seeds
@@ -34,6 +35,7 @@ contains
                 count = min(trials, known - sample%seeds)
                 call screen_candidates(sample, seeds(sample%seeds &
                     + min([(trial, trial=1, trials)], count)))
+                if (checked) call check_screened(sample)
                 call accept_candidates(sample, 1, count)
             else
                 total = sum(sample%block_costs)
@@ -42,6 +44,7 @@ contains
                 if (complete) return
                 candidates = [(drawn(total * draws(trial, sample%seeds + 1)), trial=1, trials)]
                 call screen_candidates(sample, candidates)
+                if (checked) call check_screened(sample)
                 best = best_candidate(sample)
                 call accept_candidates(sample, best, best)
                 seeds(sample%seeds) = candidates(best)
