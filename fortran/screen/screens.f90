@@ -19,7 +19,8 @@ module screens
     real(dp), parameter :: scaled_range = 2.0_dp**36
     !> unless it is more typical gaps than this, whose squares would then underflow.
     real(dp), parameter :: most_typical_gaps = 2.0_dp**64
-    real(dp), parameter :: least_range = 2.0_dp**(-400)  !< Keeps the scaled shift finite
+    !> Keeps the scaled shift finite, and what float64 loses to underflow below the screen's error.
+    real(dp), parameter :: least_range = 2.0_dp**(-400)
 
     type, public :: float_screen
         integer :: columns, centers
@@ -117,8 +118,7 @@ contains
             kept = widest
             if (gaps(middle) > 0) kept = min(widest, gaps(middle) * most_typical_gaps)
         end associate
-        self%scale = scale(scaled_range, -exponent(max(kept, min(widest, least_range), &
-            1.0e-145_dp)))
+        self%scale = scale(scaled_range, -exponent(max(kept, least_range)))
         self%offset = self%offset * self%scale
         self%furthest = real(min(max(widest * self%scale, scaled_range) &
             * sqrt(real(self%columns, dp)), real(far_away, dp)), sp)

@@ -21,7 +21,7 @@ module seed_samples
     integer, parameter, public :: trials = narrow_lanes
     !> Sums are taken by blocks of so many rows, which fixes their order.
     integer, parameter, public :: block_rows = 256
-    real(dp), parameter :: underflow_error = 1.0e-300_dp
+    real(dp), parameter :: underflow_error = 1.0e-300_dp  !< Of a block's weighted gain
 
     integer, parameter :: converting = 1, spacing = 2, screening = 3, measuring = 4, accepting = 5
 
@@ -274,7 +274,7 @@ contains
             contested, squares)
         unit = (1 / self%screen%scale)**2
         gains = 0
-        error = 0
+        error = underflow_error
         do entry = 1, merge(count, 0, self%seeds > 0)
             associate (cost => costs(contested(entry)), weight => weights(contested(entry)), &
                     limit => limits(contested(entry)))
@@ -283,8 +283,8 @@ contains
                     gains(trial) = gains(trial) + weight * max(0.0_dp, cost &
                         - squares(trial, entry) * unit)
                 end do
-                error = error + weight * merge(min(cost, limit * unit - cost + underflow_error), &
-                    cost, limit < largest_square)
+                error = error + weight * merge(min(cost, limit * unit - cost), cost, &
+                    limit < largest_square)
             end associate
         end do
         self%contests(block) = count
