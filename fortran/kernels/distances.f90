@@ -52,11 +52,12 @@ contains
         end do
     end subroutine sum_in_order
 
-    !> Whether the exact squares could be in another order than these quick ones.
+    !> Whether the exact squares could be in another order than these quick ones, for any number of
+    !> columns.
     elemental logical function is_close_call(smaller, larger)
         real(dp), intent(in) :: smaller, larger
 
-        is_close_call = larger <= smaller * (1 + 1.0e-9_dp) + 1.0e-290_dp
+        is_close_call = larger <= smaller * (1 + 1.0e-6_dp) + 1.0e-290_dp
     end function is_close_call
 
     pure function quick_square(data, row, center) result(square)

@@ -6,6 +6,7 @@ module query_plans
     use expansions, only: expansion, lay_out_expansion, start_expansion
     use finders, only: center_finder, float32_screen, int16_screen, lay_out_for_query, no_screen, &
         start_finder
+    use integer_screens, only: most_integer_columns
     use kinds, only: dp, int64, tile_points
     use ranking, only: most_ranks
     use tuning, only: chosen, direct_steps, direct_steps_if_measured, direct_steps_per_column, &
@@ -60,6 +61,9 @@ contains
             self%method = direct
         end if
         self%method = merge(direct, chosen(path_query, self%method), manhattan)
+        if (self%method == int16_screen .and. columns > most_integer_columns) then
+            self%method = float32_screen
+        end if
 
         width = merge(wide_lanes, 1, self%method == direct)
         ! The extra keeps threads off each other's cache lines.

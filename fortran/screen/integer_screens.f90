@@ -20,6 +20,8 @@ module integer_screens
     !> that the high halves of their products cannot overflow.
     integer, parameter :: stretch = 64
     real(sp), parameter :: longest = 46000, largest_digit = 32700
+    !> The stretches of a longer row could overflow 32 bits.
+    integer, parameter, public :: most_integer_columns = stretch * 2**16
 
     !> A point as digits * unit, and its squared length.
     type, public :: rounding
