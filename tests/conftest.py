@@ -1,6 +1,7 @@
 import signal
 
 import pytest
+from support.paths import force  # noqa: F401
 
 pytest.register_assert_rewrite("support.checks")
 

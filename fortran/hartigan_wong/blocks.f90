@@ -57,7 +57,8 @@ contains
                 * threads &
                 * block%stage * chunk_size(data%rows, data%columns, clusters%count, threads), &
                 max(shortest_block, serial_terms / data%columns))
-            length = int(min(int(chosen(path_block, block%lengths(block%stage)), int64), most_rows))
+            length = min(chosen(path_block, block%lengths(block%stage)), longest_block)
+            length = int(min(int(length, int64), most_rows))
 
             block%first = self%cursor + 1
             block%last = self%cursor + length

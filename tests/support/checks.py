@@ -107,6 +107,26 @@ def assert_hartigan_optimal(X, result, weights=None):
     assert not np.any(gains[can_leave & (weights > 0)] > 0), "a move lowers inertia"
 
 
+def assert_greedy_seeds(X, weights, draws, seeds):
+    """Each seed after the first gains the most of the rows that its draws pick by weighted cost."""
+    assert len(seeds) == len(draws)
+    costs = cost_table(X, X[seeds[:1]])[:, 0]
+    for seed, fractions in zip(seeds[1:], draws[1:], strict=True):
+        running = np.cumsum(weights * costs)
+        candidates = np.searchsorted(running, fractions * running[-1], side="right").tolist()
+        lowered = np.minimum(costs, cost_table(X, X[candidates]).T)
+        gains = (costs - lowered) @ weights
+        assert gains[candidates.index(seed)] >= gains.max() * (1 - 1e-13)
+        costs = lowered[candidates.index(seed)]
+
+
+def assert_nearest(X, centers, nearest):
+    """The centres by row and rank are those of brute force, the lowest-numbered first on a tie."""
+    nearest = nearest.reshape(len(X), -1)
+    order = cost_table(X, centers).argsort(axis=1, kind="stable")
+    assert_array_equal(nearest, order[:, : nearest.shape[1]])
+
+
 def assert_same_partition(labels, truth):
     pairs = set(zip(labels.tolist(), truth.tolist(), strict=True))
     assert len(pairs) == len(set(labels.tolist())) == len(set(truth.tolist()))
