@@ -3,7 +3,7 @@ module bound_checks
     use batches, only: batch
     use datasets, only: dataset
     use distances, only: exact_squares
-    use error_bounds, only: trusted_radius
+    use error_bounds, only: far_away, trusted_radius
     use finders, only: center_finder, float32_screen
     use kinds, only: dp, int64
     use lower_bounds, only: bound_on
@@ -75,8 +75,8 @@ contains
                     found%request%wanted - 2), rank == 1), "a lower bound is too high")
                 if (rank > min(found%request%wanted, 2)) exit
                 associate (center => found%center(member, rank), upper => found%upper(member, rank))
-                    call forbid(upper < min(left(center), trusted_radius / roots(center)), &
-                        "an upper bound is too low")
+                    call forbid(upper < min(left(center), merge(trusted_radius, far_away, &
+                        found%request%by_joining) / roots(center)), "an upper bound is too low")
                     left(center) = huge(left)
                 end associate
             end do

@@ -57,7 +57,7 @@ def assert_every_query_finds_the_nearest(X, centers, force):
     for query in QUERIES.values():
         force(query=query, expand=0)
         assert_nearest(X, centers, _core.label(_core.Rows(X), centers))
-        for count in {2, min(5, len(centers))}:
+        for count in {2, min(12, len(centers) - 1)}:
             assert_nearest(X, centers, _core.rank(_core.Rows(X), centers, count)[0])
 
 
@@ -81,6 +81,18 @@ def test_rows_whose_roundings_all_point_one_way_get_their_nearest_centre(columns
         assert_nearest(X, centers, labels)
         force(query=QUERIES["int16"])
         assert_array_equal(_core.label(_core.Rows(X), centers), labels)
+
+
+def test_rows_whose_16_bit_errors_all_point_one_way_get_their_nearest_centre(force):
+    """Two columns vary the digits, which all the copies of one then truncate and floor alike."""
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        plane = rng.standard_normal((40, 2)) * [1, 3]
+        X, centers = (part.repeat([63, 1], 1) for part in (near_borders(plane, 400, rng), plane))
+        force(query=QUERIES["direct"])
+        expected = _core.label(_core.Rows(X, threads=1), centers)
+        force(query=QUERIES["int16"])
+        assert_array_equal(_core.label(_core.Rows(X, threads=1), centers), expected)
 
 
 def test_centres_beyond_the_screens_box_keep_their_order(force):
@@ -207,6 +219,20 @@ def test_weighted_rows_by_break_even_move_if_they_gain(columns, weight, placing,
         force(**layout)
         result = kmns.kmeans(X, init=start_between(X), weights=weights, algorithm=algorithm)
         assert_hartigan_optimal(X, result, weights)
+
+
+@pytest.mark.parametrize(("size", "trials"), [(8, 300), (30, 100)])
+def test_clusters_that_lose_weight_without_moving_draw_the_papers_transfers(size, trials):
+    """Centres in one tight clump trade its rows, and grow cheaper for distant rows to join."""
+    rng = np.random.default_rng(0)
+    for _ in range(trials):
+        clumps = rng.standard_normal((3, 1, 2)) + 1e-4 * rng.standard_normal((3, size, 2))
+        loose = rng.standard_normal((size, 2))
+        start = np.r_[clumps[0, :3], clumps[1, :2], clumps[2, :2], loose[:2]]
+        X = rng.permutation(np.r_[clumps.reshape(-1, 2), loose])
+        result, expected = kmns.as136(X, start, threads=1), kmns.reference.as136(X, start)
+        assert_array_equal(result.labels, expected.labels)
+        assert result.n_iter == expected.n_iter
 
 
 @pytest.mark.parametrize("weight", [1, 1e-6])
