@@ -7,7 +7,7 @@
 # make clean    remove the builds
 #
 # AS136_SOURCE=PATH also compiles the original AS 136, for the parity tests.
-# CHECKED=true builds with array bounds checks.
+# CHECKED=true builds with checks of array bounds and of every error bound.
 
 PYTHON ?= python3
 AS136_SOURCE ?=

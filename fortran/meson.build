@@ -54,8 +54,15 @@ sources = files(
   'scoring/query_plans.f90',
   'scoring/ranges.f90',
   'scoring/tables.f90',
-  'binding/entry_points.f90',
   'binding/workspaces.f90',
+)
+
+# All that f2py sees. docs/architecture.md gives their conventions.
+entries = files(
+  'binding/query_entries.f90',
+  'binding/run_entries.f90',
+  'binding/runtime_entries.f90',
+  'binding/seeding_entries.f90',
 )
 
 # Each level: its flags, and the points in a tile.
@@ -114,13 +121,14 @@ foreach level, settings : levels
       override_options: ['b_lto=false'],
     )
     binding = custom_target(
-      input: ['binding/entry_points.f90', 'binding/float@0@.f2cmap'.format(precision)],
+      input: ['binding/float@0@.f2cmap'.format(precision), entries],
       output: [name + 'module.c', name + '-f2pywrappers2.f90'],
-      command: f2py + ['@INPUT0@', '-m', name, '--f2cmap', '@INPUT1@', '--build-dir', '@OUTDIR@'],
+      command: f2py + ['-m', name, '--build-dir', '@OUTDIR@', '--f2cmap', '@INPUT@'],
     )
     py.extension_module(
       name,
       sources,
+      entries,
       binding,
       fortran_args: args + ['-ffp-contract=off'],
       include_directories: 'kernels',

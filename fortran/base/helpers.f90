@@ -1,8 +1,8 @@
 !> Threads that help the caller with a task, if they get a core in time.
 !>
 !> OpenMP waits for every thread of a team to arrive, which takes milliseconds when a core is busy.
-!> Here the caller starts at once, and waits only for helpers that have joined in. If even that costs
-!> more than they save, it works alone for a while. OpenMP supplies just the atomic operations.
+!> Here the caller starts at once, and waits only for helpers that have joined in. If even that
+!> costs more than they save, it works alone for a while. OpenMP supplies just the atomics.
 module helpers
     use, intrinsic :: iso_c_binding, only: c_funloc, c_intptr_t, c_null_ptr, c_ptr
     use kinds, only: int64

@@ -9,6 +9,11 @@ module loops
     private
     public :: chunk_size, run_loop, resume_loop, pass_over
 
+    type, public :: loop_chunk
+        integer(int64) :: first, last
+        integer :: thread  !< From 1, for choosing scratch
+    end type loop_chunk
+
     !> Extend this with what the body needs.
     type, abstract, public :: loop
         logical :: cancelled = .false.  !< A body may set this, to drop the chunks not yet begun
@@ -25,12 +30,11 @@ module loops
     end type chunk_queue
 
     abstract interface
-        subroutine loop_body(self, first, last, thread)
-            import :: int64, loop
+        subroutine loop_body(self, chunk)
+            import :: loop, loop_chunk
             implicit none (type, external)
             class(loop), intent(inout) :: self
-            integer(int64), intent(in) :: first, last
-            integer, intent(in) :: thread  !< From 1, for choosing scratch
+            type(loop_chunk), intent(in) :: chunk
         end subroutine loop_body
     end interface
 
@@ -122,7 +126,7 @@ contains
         do
             before = fetch_add(self%cursor, self%chunk)
             if (before >= self%last) return
-            call self%work%body(before + 1, min(before + self%chunk, self%last), thread)
+            call self%work%body(loop_chunk(before + 1, min(before + self%chunk, self%last), thread))
             taken = taken + 1
             if (before + self%chunk >= self%last .or. self%work%cancelled) return
             if (self%deadline == huge(before)) cycle

@@ -35,6 +35,7 @@ module tuning
     integer(int64), parameter :: values_between_pauses = 2_int64**21  !< A few milliseconds
     integer, parameter :: row_cost_in_columns = 6          !< Finding a row's sum, and its weight
     integer, parameter :: values_worth_threads = 16384     !< Fewer are added before a thread wakes
+    integer, parameter :: columns_in_a_part = 64           !< Few of its cache lines are shared
     integer, parameter :: summed_at_once = 1024            !< Enough to keep many loads in flight
     integer, parameter :: center_values_in_a_chunk = 2048  !< Likewise for taking means
 

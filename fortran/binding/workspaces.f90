@@ -69,7 +69,7 @@ contains
         end if
         ifault = bad_cluster_count
         if (run%clusters%count <= 1 .or. run%clusters%count >= data%rows) return
-        if (run%stage == fresh) call start_transfers(run%transfers, data, assigning, excluded=2)
+        if (run%stage == fresh) call start_transfers(run%transfers, data, assigning, exclusions=2)
         if (run%stage == in_lloyd) then
             ifault = take_over(run%transfers, run%lloyd, run%clusters, run%finder, data, &
                 run%progress, run%handover_cursor, clock, started)

@@ -10,8 +10,8 @@ module batches
     integer, parameter, public :: most_rows = most_points
     integer, parameter, public :: most_wanted = 64
 
-    !> Hartigan-Wong ranks centres by the root of the cost of joining them, distance / sqrt(1 + p).
-    !> p is the row's weight, as a share of the heaviest row's, times the cluster's entry here.
+    !> Hartigan-Wong ranks centres by the root of the cost of joining them, distance / sqrt(1 + q).
+    !> The row's share q of a cluster is its relative_weight times the cluster's entry here.
     type, public :: joining_costs
         real(sp), pointer, contiguous :: shares(:) => null()     !< By place: heaviest row / cluster
         real(sp), pointer, contiguous :: discounts(:) => null()  !< By slot: half its greatest share
@@ -21,8 +21,8 @@ module batches
         integer :: wanted = 1
         integer :: depth = 2  !< Ranks to keep: one more than wanted, or two to settle ties cheaply
         logical :: with_bounds = .false.  !< Whether to use and renew the rows' lower bounds
-        !> Centres that each row's bounds exclude, or 0 if there are no bounds yet.
-        integer :: excluded = 0
+        !> How many centres each row's bounds exclude: 0 in a first pass, which has no bounds yet.
+        integer :: exclusions = 0
         logical :: by_joining = .false.
         type(joining_costs) :: joining
     end type search_request

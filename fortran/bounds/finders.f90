@@ -18,8 +18,8 @@ module finders
     public :: lay_out_for_fit, lay_out_for_query, start_finder, freeze_centers, update_bounds
     public :: open_batch
 
-    !> The screens that can list candidates.
-    integer, parameter, public :: no_screen = 0, float32_screen = 1, int16_screen = 2
+    !> The screens that can list candidates. A `direct` query measures every centre, with no finder.
+    integer, parameter, public :: no_screen = 0, float32_screen = 1, int16_screen = 2, direct = 3
 
     type, public :: center_finder
         integer :: method, centers, threads

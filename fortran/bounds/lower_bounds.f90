@@ -90,7 +90,7 @@ contains
     end subroutine follow_drift
 
     !> With a row's weight and a slot's discount (see type joining_costs), a bound on distance
-    !> becomes one on the root of the cost of joining, since 1 / sqrt(1 + p) >= 1 - p / 2.
+    !> becomes one on the root of the cost of joining, since 1 / sqrt(1 + q) >= 1 - q / 2.
     elemental real(sp) function discounted(stored, drift, discount, weight)
         real(sp), intent(in) :: stored, drift, discount, weight
 

@@ -39,7 +39,7 @@ contains
                     self%error)
             end if
 
-            if (request%excluded == 0 .or. screen%groups == 1) then
+            if (request%exclusions == 0 .or. screen%groups == 1) then
                 if (request%with_bounds .and. bounds%slots > screen%groups &
                     * bounds%slots_per_group) then
                     do member = 1, self%count
@@ -107,7 +107,7 @@ contains
             self%first_groups(member, :) = group
             queued(group) = queued(group) + 1
             queues(queued(group), group) = member
-            if (self%request%excluded == 1) cycle
+            if (self%request%exclusions == 1) cycle
             group = group_in(bounds, bounds%slot_of(self%excluded(member, 2)))
             self%first_groups(member, 2) = group
             ! Without a branch: if the group is the same, so is the entry.

@@ -19,7 +19,7 @@ module blocks
     implicit none (type, external)
     private
     public :: open_block, note_change, next_due_row
-    public :: share_of, margin_of, stored_margin, certainly_stays
+    public :: relative_weight, margin_of, stored_margin, certainly_stays
 
     !> Keeps ratios of weights within float32's range.
     real(dp), parameter, public :: greatest_share = 1.0e30_dp
@@ -54,9 +54,8 @@ contains
             block%lengths(block%stage) = length
             block%stage = self%phase
             block%lengths(block%stage) = min(block%lengths(block%stage), chunks_in_a_block &
-                * threads &
-                * block%stage * chunk_size(data%rows, data%columns, clusters%count, threads), &
-                max(shortest_block, serial_terms / data%columns))
+                * threads * block%stage * chunk_size(data%rows, data%columns, clusters%count, &
+                threads), max(shortest_block, serial_terms / data%columns))
             length = min(chosen(path_block, block%lengths(block%stage)), longest_block)
             length = int(min(int(length, int64), most_rows))
 
@@ -67,18 +66,19 @@ contains
             block%margins(length + 1:length + word) = far_away
             block%longest_drift = 0
             block%used_up = 0
+            block%changes = 0
             block%wasted = 0
         end associate
         call freeze_centers(finder, clusters%centers)
         call set_floors(clusters%count, clusters%weights, finder%drift%total, self%floors, &
-            self%floor_shares, self%void_until, self%losses)
+            self%floor_shares, self%void_until, self%drift_or_void)
     contains
-        subroutine set_floors(k, weights, drift, floors, shares, void_until, losses)
+        subroutine set_floors(k, weights, drift, floors, shares, void_until, drift_or_void)
             integer, intent(in) :: k
             real(dp), intent(in) :: weights(k)
             real(sp), intent(in) :: drift(k)
             real(dp), intent(inout) :: floors(k)
-            real(sp), intent(inout) :: shares(k), losses(k)
+            real(sp), intent(inout) :: shares(k), drift_or_void(k)
             integer(int64), intent(inout) :: void_until(k)
 
             integer :: cluster
@@ -93,7 +93,7 @@ contains
                     floors(cluster) = floor_below * weights(cluster)
                     shares(cluster) = real(min(self%heaviest / floors(cluster), greatest_share), sp)
                 end if
-                losses(cluster) = drift(cluster) + merge(far_away, 0.0_sp, &
+                drift_or_void(cluster) = drift(cluster) + merge(far_away, 0.0_sp, &
                     self%steps + self%cursor < void_until(cluster))
             end do
         end subroutine set_floors
@@ -106,11 +106,15 @@ contains
         type(center_drift), intent(in) :: drift
         integer, intent(in) :: cluster
 
+        if (all(self%block%changed(:self%block%changes) /= cluster)) then
+            self%block%changes = self%block%changes + 1
+            self%block%changed(self%block%changes) = cluster
+        end if
         self%block%longest_drift = max(self%block%longest_drift, drift%recent(cluster))
         self%block%used_up = max(self%block%used_up, 2 * self%block%longest_drift)
         if (clusters%weights(cluster) < self%floors(cluster)) then
             self%block%used_up = far_away
-            self%losses(cluster) = drift%total(cluster) + far_away
+            self%drift_or_void(cluster) = drift%total(cluster) + far_away
         end if
     end subroutine note_change
 
@@ -156,17 +160,18 @@ contains
         due_among = pack_flags(word, flagged)
     end function due_among
 
-    !> A row's weight as a share of the heaviest.
-    pure real(sp) function share_of(self, data, row)
+    !> A row's weight over the heaviest row's.
+    pure real(sp) function relative_weight(self, data, row)
         type(transfer_state), intent(in) :: self
         type(dataset), intent(in) :: data
         integer(int64), intent(in) :: row
 
-        share_of = 1
+        relative_weight = 1
         if (data%weighted) then
-            share_of = real(max(weight_of(data, row) / self%heaviest, 1 / greatest_share), sp)
+            relative_weight = real(max(weight_of(data, row) / self%heaviest, 1 / greatest_share), &
+                sp)
         end if
-    end function share_of
+    end function relative_weight
 
     !> A row's margin over its second choice, from bounds on its distances to both centres.
     !>
@@ -191,7 +196,7 @@ contains
         integer(int64), intent(in) :: row
         integer, intent(in) :: own, second
 
-        certainly_stays = self%margins(row) &
-            > (self%losses(own) + drift%recent(own)) + (self%losses(second) + drift%recent(second))
+        certainly_stays = self%margins(row) > (self%drift_or_void(own) + drift%recent(own)) &
+            + (self%drift_or_void(second) + drift%recent(second))
     end function certainly_stays
 end module blocks

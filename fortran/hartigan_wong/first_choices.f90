@@ -5,6 +5,7 @@ module first_choices
     use candidates, only: find_nearest
     use finders, only: open_batch
     use kinds, only: int64
+    use loops, only: loop_chunk
     use partitions, only: relabel
     implicit none (type, external)
     private
@@ -16,18 +17,17 @@ module first_choices
 
 contains
 
-    subroutine choose_two(self, first, last, thread)
+    subroutine choose_two(self, chunk)
         class(first_choice_loop), intent(inout) :: self
-        integer(int64), intent(in) :: first, last
-        integer, intent(in) :: thread
+        type(loop_chunk), intent(in) :: chunk
 
         type(batch), pointer :: found
         integer(int64) :: start
 
-        found => open_batch(self%finder, thread, search_request(wanted=2, depth=3, &
+        found => open_batch(self%finder, chunk%thread, search_request(wanted=2, depth=3, &
             with_bounds=.true.))
-        do start = first, last, found%capacity
-            call fill_batch(found, start, last)
+        do start = chunk%first, chunk%last, found%capacity
+            call fill_batch(found, start, chunk%last)
             call find_nearest(self%finder, found, self%data, self%clusters%centers)
             call relabel(self%clusters, found%count, found%row, found%center)
             self%state%second(start:start + found%count - 1) = found%center(:found%count, 2)

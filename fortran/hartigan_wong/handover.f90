@@ -10,7 +10,7 @@ module handover
     use flags, only: flag, list_flagged
     use kinds, only: checked, dp, int32, int64, sp
     use lloyd_states, only: lloyd_state
-    use loops, only: loop, resume_loop
+    use loops, only: loop, loop_chunk, resume_loop
     use pacing, only: timer
     use partitions, only: partition
     use searches, only: search
@@ -56,7 +56,7 @@ contains
         started = work%cancelled .or. .not. chosen(path_handover, .true.)
         ifault = paused
         if (started) then
-            call start_transfers(self, data, between_iterations, excluded=1)
+            call start_transfers(self, data, between_iterations, exclusions=1)
             ! Any second choices will do, since the first pass tries every cluster.
             call choose_any(clusters%labels, self%second)
         else if (complete) then  ! As after an idle optimal-transfer pass
@@ -72,19 +72,20 @@ contains
         end subroutine choose_any
     end function take_over
 
-    subroutine cancel_if_in_doubt(self, first, last, thread)
+    subroutine cancel_if_in_doubt(self, chunk)
         class(doubt_search), intent(inout) :: self
-        integer(int64), intent(in) :: first, last
-        integer, intent(in) :: thread
+        type(loop_chunk), intent(in) :: chunk
 
         real(dp) :: heaviest
 
         heaviest = 1
-        if (self%data%weighted) heaviest = maxval(self%data%weights(first:last))
-        if (has_doubtful_row(self%finder, open_batch(self%finder, thread, search_request()), &
-            self%data, first, last, self%clusters%labels, self%lloyd%losses, self%lloyd%margins, &
+        if (self%data%weighted) heaviest = maxval(self%data%weights(chunk%first:chunk%last))
+        if (has_doubtful_row(self%finder, open_batch(self%finder, chunk%thread, search_request()), &
+            self%data, chunk%first, chunk%last, self%clusters%labels, self%lloyd%losses, &
+            self%lloyd%margins, &
             real(min(2 * heaviest / self%lightest, 1.0_dp), sp))) self%cancelled = .true.
-        if (checked) call check_handover(self%clusters, self%data, first, last, self%cancelled)
+        if (checked) call check_handover(self%clusters, self%data, chunk%first, chunk%last, &
+            self%cancelled)
     end subroutine cancel_if_in_doubt
 
     logical function has_doubtful_row(finder, found, data, first, last, labels, losses, margins, &

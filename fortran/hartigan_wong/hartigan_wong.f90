@@ -145,7 +145,7 @@ contains
         if (self%optimal_steps + self%cursor == self%idle_since + data%rows) then
             ifault = converged
         else if (self%cursor == data%rows) then
-            self%excluded = 2
+            self%exclusions = 2
             self%steps = self%steps + data%rows
             self%optimal_steps = self%optimal_steps + data%rows
             self%last_transfer = self%steps

@@ -2,7 +2,7 @@
 !> that is cheapest to join, and the margin by which it stays and that is so.
 module optimal_lookahead
     use batches, only: batch, search_request
-    use blocks, only: margin_of, share_of, stored_margin, transfer_loop
+    use blocks, only: margin_of, relative_weight, stored_margin, transfer_loop
     use bound_checks, only: check_search
     use datasets, only: dataset
     use drifts, only: stored_upper
@@ -10,6 +10,7 @@ module optimal_lookahead
     use finders, only: center_finder, open_batch
     use flags, only: flag, list_flagged
     use kinds, only: checked, int32, int64, sp
+    use loops, only: loop_chunk
     use lower_bounds, only: exclude_centers, least_bounds
     use searches, only: search
     use transfer_states, only: transfer_state
@@ -24,26 +25,25 @@ module optimal_lookahead
 
 contains
 
-    subroutine look_ahead(self, first, last, thread)
+    subroutine look_ahead(self, chunk)
         class(optimal_lookahead_loop), intent(inout) :: self
-        integer(int64), intent(in) :: first, last
-        integer, intent(in) :: thread
+        type(loop_chunk), intent(in) :: chunk
 
-        associate (state => self%state, at => first - self%state%block%first + 1)
-            call find_targets(state, self%finder, self%data, first, last, &
-                open_batch(self%finder, thread, search_request(wanted=2, depth=3, &
-                with_bounds=.true., &
-                excluded=state%excluded, by_joining=.true., joining=state%joining)), &
-                self%clusters%labels(first:last), state%second(first:last), &
-                state%margins(first:last), state%to_second(first:last), state%block%targets(at:), &
-                state%block%to_others(at:), state%block%margins(at:), state%losses, &
+        associate (state => self%state, at => chunk%first - self%state%block%first + 1)
+            call find_targets(state, self%finder, self%data, chunk%first, chunk%last, &
+                open_batch(self%finder, chunk%thread, search_request(wanted=2, depth=3, &
+                with_bounds=.true., exclusions=state%exclusions, by_joining=.true., &
+                joining=state%joining)), self%clusters%labels(chunk%first:chunk%last), &
+                state%second(chunk%first:chunk%last), state%margins(chunk%first:chunk%last), &
+                state%to_second(chunk%first:chunk%last), state%block%targets(at:), &
+                state%block%to_others(at:), state%block%margins(at:), state%drift_or_void, &
                 self%finder%drift%total)
         end associate
     end subroutine look_ahead
 
     !> Keeps each row's second choice as its target where bounds allow, and searches the rest.
     subroutine find_targets(state, finder, data, first, last, found, labels, second, stored, &
-            to_second, targets, to_others, margins, losses, drift)
+            to_second, targets, to_others, margins, drift_or_void, drift)
         type(transfer_state), intent(in) :: state
         type(center_finder), intent(inout) :: finder
         type(dataset), intent(in) :: data
@@ -53,7 +53,7 @@ contains
         real(sp), intent(inout) :: stored(first:last), to_second(first:last)
         integer, intent(out) :: targets(first:last)
         real(sp), intent(out) :: to_others(first:last), margins(first:last)
-        real(sp), intent(in) :: losses(finder%centers), drift(finder%centers)
+        real(sp), intent(in) :: drift_or_void(finder%centers), drift(finder%centers)
 
         integer(int64) :: rows(longest_lookahead), row
         integer(int32) :: flagged(longest_lookahead)
@@ -62,15 +62,16 @@ contains
 
         do row = first, last
             rows(row - first + 1) = row
-            weights(row - first + 1) = share_of(state, data, row)
+            weights(row - first + 1) = relative_weight(state, data, row)
         end do
         to_others = 0
-        if (state%excluded == 2) call least_bounds(finder%bounds, int(last - first + 1), rows, &
+        if (state%exclusions == 2) call least_bounds(finder%bounds, int(last - first + 1), rows, &
             weights, state%joining%discounts, to_others)
         targets = second
         do row = first, last
-            margins(row) = min(stored(row) - (losses(labels(row)) + losses(second(row))), &
-                to_others(row) * allowed_shrinkage - (to_second(row) + drift(second(row))))
+            margins(row) = min(stored(row) - (drift_or_void(labels(row)) &
+                + drift_or_void(second(row))), to_others(row) * allowed_shrinkage &
+                - (to_second(row) + drift(second(row))))
             flagged(row - first + 1) = flag(margins(row) <= 0)
         end do
         call list_flagged(int(last - first + 1), flagged, doubtful, count)

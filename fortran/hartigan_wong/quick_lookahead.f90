@@ -1,11 +1,12 @@
 !> The parallel half of the quick-transfer stage: renews the margins that drift has used up.
 module quick_lookahead
-    use blocks, only: margin_of, share_of, stored_margin, transfer_loop
+    use blocks, only: margin_of, relative_weight, stored_margin, transfer_loop
     use datasets, only: dataset
     use error_bounds, only: at_least, at_most
     use finders, only: center_finder
     use flags, only: flag, list_flagged
     use kinds, only: int32, int64, sp
+    use loops, only: loop_chunk
     use quantized_rows, only: fetch_rows, load_rows
     use tiles, only: square_pairs
     use transfer_states, only: transfer_state
@@ -20,22 +21,22 @@ module quick_lookahead
 
 contains
 
-    subroutine look_ahead(self, first, last, thread)
+    subroutine look_ahead(self, chunk)
         class(quick_lookahead_loop), intent(inout) :: self
-        integer(int64), intent(in) :: first, last
-        integer, intent(in) :: thread
+        type(loop_chunk), intent(in) :: chunk
 
         associate (state => self%state)
-            call renew_margins(state, self%finder, self%data, first, last, &
-                self%clusters%labels(first:last), state%second(first:last), &
-                state%margins(first:last), state%block%margins(first - state%block%first + 1:), &
-                state%losses, self%finder%drift%total, state%floor_shares, &
-                self%finder%batches(thread)%points)
+            call renew_margins(state, self%finder, self%data, chunk%first, chunk%last, &
+                self%clusters%labels(chunk%first:chunk%last), &
+                state%second(chunk%first:chunk%last), state%margins(chunk%first:chunk%last), &
+                state%block%margins(chunk%first - state%block%first + 1:), state%drift_or_void, &
+                self%finder%drift%total, state%floor_shares, &
+                self%finder%batches(chunk%thread)%points)
         end associate
     end subroutine look_ahead
 
     subroutine renew_margins(state, finder, data, first, last, labels, second, stored, margins, &
-            losses, drift, floor_shares, points)
+            drift_or_void, drift, floor_shares, points)
         type(transfer_state), intent(in) :: state
         type(center_finder), intent(inout) :: finder
         type(dataset), intent(in) :: data
@@ -43,26 +44,26 @@ contains
         integer, intent(in) :: labels(first:last), second(first:last)
         real(sp), intent(inout) :: stored(first:last)
         real(sp), intent(out) :: margins(first:last)
-        real(sp), intent(in), dimension(finder%centers) :: losses, drift, floor_shares
+        real(sp), intent(in), dimension(finder%centers) :: drift_or_void, drift, floor_shares
         real(sp), intent(out), contiguous :: points(:, :)
 
-        integer(int64) :: expired(longest_lookahead), row
+        integer(int64) :: doubtful(longest_lookahead), row
         integer(int32) :: flagged(longest_lookahead)
         integer, dimension(longest_lookahead) :: positions, own, other, own_place, other_place
         real(sp), dimension(longest_lookahead) :: to_own, to_other, errors, shares, renewed
         integer :: count, entry, stride
 
         do row = first, last
-            margins(row) = stored(row) - (losses(labels(row)) + losses(second(row)))
+            margins(row) = stored(row) - (drift_or_void(labels(row)) + drift_or_void(second(row)))
             flagged(row - first + 1) = flag(margins(row) <= 0)
         end do
         call list_flagged(int(last - first + 1), flagged, positions, count)
-        expired(:count) = first - 1 + positions(:count)
+        doubtful(:count) = first - 1 + positions(:count)
 
         do entry = 1, count
-            own(entry) = labels(expired(entry))
-            other(entry) = second(expired(entry))
-            shares(entry) = share_of(state, data, expired(entry)) &
+            own(entry) = labels(doubtful(entry))
+            other(entry) = second(doubtful(entry))
+            shares(entry) = relative_weight(state, data, doubtful(entry)) &
                 * (floor_shares(own(entry)) + floor_shares(other(entry)))
         end do
         associate (screen => finder%screen)
@@ -72,8 +73,8 @@ contains
             do entry = 1, count, stride
                 associate (length => min(stride, count - entry + 1))
                     call fetch_rows(finder%quantized, data, screen, &
-                        expired(entry:entry + length - 1), points)
-                    call load_rows(finder%quantized, data, screen, length, expired(entry:), &
+                        doubtful(entry:entry + length - 1), points)
+                    call load_rows(finder%quantized, data, screen, length, doubtful(entry:), &
                         points, errors(entry:))
                     call square_pairs(data%columns, length, points, screen%points, &
                         own_place(entry:), other_place(entry:), to_own(entry:), to_other(entry:))
@@ -83,8 +84,8 @@ contains
                 at_least(screen%error, to_other(:count), errors(:count)), shares(:count))
         end associate
         do entry = 1, count
-            margins(expired(entry)) = renewed(entry)
-            stored(expired(entry)) = stored_margin(renewed(entry), drift(own(entry)), &
+            margins(doubtful(entry)) = renewed(entry)
+            stored(doubtful(entry)) = stored_margin(renewed(entry), drift(own(entry)), &
                 drift(other(entry)))
         end do
     end subroutine renew_margins

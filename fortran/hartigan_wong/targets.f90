@@ -7,7 +7,7 @@ module targets
     use finders, only: center_finder, update_bounds
     use flags, only: flag, list_flagged
     use kinds, only: dp, int32, int64, lanes, sp
-    use lower_bounds, only: include_center
+    use lower_bounds, only: bound_on, include_center
     use partitions, only: partition
     use transfer_states, only: row_block, transfer_state
     use tuning, only: allowed_shrinkage, bound_test_cost, most_groups
@@ -72,14 +72,39 @@ contains
         real(dp), intent(in) :: weight
         integer, intent(in) :: target
 
-        real(dp) :: to_target, to_others
+        real(dp) :: to_target, limit
+        real(sp) :: to_others
+        integer :: entry
 
         to_target = self%to_second(row) + finder%drift%total(target) + finder%drift%recent(target)
-        to_others = max(0.0_sp, self%block%to_others(row - self%block%first + 1) &
-            * self%block%shrinkage - self%block%longest_drift)
-        target_stands = to_target**2 * clusters%weights(target) + underflow_margin &
-            < to_others**2 * (clusters%weights(target) + weight) .and. to_target < trusted_radius
+        limit = to_target**2 * clusters%weights(target) / (clusters%weights(target) + weight) &
+            * (1 + slack) + tiny(1.0_sp)
+        to_others = self%block%to_others(row - self%block%first + 1) * self%block%shrinkage
+        target_stands = to_target < trusted_radius .and. real(max(0.0_sp, to_others), dp)**2 > limit
+        if (real(max(0.0_sp, to_others - self%block%longest_drift), dp)**2 > limit) return
+        ! Only a cluster that has changed since the freeze can have come nearer.
+        do entry = 1, merge(self%block%changes, 0, target_stands)
+            associate (cluster => self%block%changed(entry))
+                if (cluster == target .or. cluster == clusters%labels(row)) cycle
+                target_stands = .not. may_contend(bound_on(finder%bounds, row, cluster), &
+                    to_others, &
+                    finder%drift%recent(cluster), clusters%weights(cluster), weight, limit)
+            end associate
+            if (.not. target_stands) return
+        end do
     end function target_stands
+
+    !> Whether joining a cluster may cost no more than `limit`, given bounds from the freeze on the
+    !> distance to it and on the root of that cost.
+    elemental logical function may_contend(distance, root_cost, drift, cluster_weight, weight, &
+        limit)
+        real(sp), intent(in) :: distance, root_cost, drift
+        real(dp), intent(in) :: cluster_weight, weight, limit
+
+        may_contend = max(real(max(0.0_sp, distance - drift), dp)**2 * cluster_weight &
+            - limit * (cluster_weight + weight) - underflow_margin, &
+            real(max(0.0_sp, root_cost - drift), dp)**2 - limit) <= 0
+    end function may_contend
 
     !> Lists, in rising order, the target and every cluster that may be as cheap to join as `cost`.
     subroutine list_contenders(block, clusters, finder, row, weight, cost, contenders, count)
@@ -118,15 +143,10 @@ contains
             real(dp), intent(in) :: weights(length)
 
             real(sp) :: bound(most_groups * lanes)
-            real(dp) :: nearest
-            integer :: entry
 
             bound(:size(stored)) = stored - drift
-            do entry = 1, length
-                nearest = max(0.0_sp, bound(slot_of(entry)) - recent(entry))
-                flagged(entry) = flag(nearest**2 * weights(entry) &
-                    <= limit * (weights(entry) + weight) + underflow_margin)
-            end do
+            flagged(:length) = flag(may_contend(bound(slot_of), block%to_others(row - block%first &
+                + 1) * block%shrinkage, recent, weights, weight, limit))
         end subroutine sift
     end subroutine list_contenders
 

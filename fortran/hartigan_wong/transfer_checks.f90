@@ -66,7 +66,7 @@ contains
             call forbid(row < due .and. costs(other) < saving, "a skipped row could gain")
             margin = (sqrt(costs(other)) - sqrt(saving)) * finder%screen%scale &
                 / sqrt(leaving_factor(clusters, own, weight_of(data, row)))
-            call forbid(state%margins(row) - sum(real(state%losses([own, other]), dp) &
+            call forbid(state%margins(row) - sum(real(state%drift_or_void([own, other]), dp) &
                 + finder%drift%recent([own, other])) > max(margin, 0.0_dp), &
                 "a transfer margin is too wide")
         end do

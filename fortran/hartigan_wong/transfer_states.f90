@@ -26,6 +26,8 @@ module transfer_states
         real(sp) :: longest_drift       !< Of any centre since the freeze
         real(sp) :: used_up             !< Rows with no more margin than this must have their turns
         real(sp) :: shrinkage           !< Least ratio of a joining factor to its frozen value
+        integer :: changes              !< Clusters that have drifted since the freeze, and which
+        integer, pointer, contiguous :: changed(:) => null()
         real(sp), pointer, contiguous :: margins(:) => null()  !< By row of the block, at the freeze
         !> Likewise in optimal transfer: the cheapest other cluster to join, which the row's stored
         !> margin and upper bound are then about, and a bound on the root cost of joining any third.
@@ -38,7 +40,7 @@ module transfer_states
         integer :: phase
         integer :: interrupted           !< The phase to resume after summing the rows afresh
         logical :: exact                 !< Whether that summing is to end AS 136's running means
-        integer :: excluded              !< Centres that the rows' lower bounds exclude
+        integer :: exclusions            !< How many centres the rows' lower bounds exclude
         integer(int64) :: cursor         !< Rows done in this phase
         integer(int64) :: steps          !< Before this pass, in both stages
         integer(int64) :: optimal_steps  !< Before this pass, in optimal transfer alone
@@ -60,7 +62,7 @@ module transfer_states
         real(dp), pointer, contiguous :: floors(:) => null()
         real(sp), pointer, contiguous :: floor_shares(:) => null()      !< heaviest / floor
         integer(int64), pointer, contiguous :: void_until(:) => null()  !< Step, after a fall
-        real(sp), pointer, contiguous :: losses(:) => null()  !< Total drift, + far_away while void
+        real(sp), pointer, contiguous :: drift_or_void(:) => null()  !< Total, + far_away if void
         integer, pointer, contiguous :: listed(:) => null()    !< Scratch: clusters to compare,
         real(dp), pointer, contiguous :: squares(:) => null()  !< and the distances to them
 
@@ -89,26 +91,27 @@ contains
         call take(memory, self%floors, by_cluster)
         call take(memory, self%floor_shares, by_cluster)
         call take(memory, self%void_until, by_cluster)
-        call take(memory, self%losses, by_cluster)
+        call take(memory, self%drift_or_void, by_cluster)
         call take(memory, self%listed, by_cluster + 3)
         call take(memory, self%squares, by_cluster + 3)
         call take(memory, self%joining%shares, [integer(int64) :: finder%screen%places])
         call take(memory, self%joining%discounts, [integer(int64) :: finder%bounds%slots])
         call take(memory, self%block%margins, in_block + word)
+        call take(memory, self%block%changed, by_cluster)
         call take(memory, self%block%targets, in_block)
         call take(memory, self%block%to_others, in_block)
         call lay_out_watch(self%watch, memory, finder%screen%columns, finder%centers, rows)
     end subroutine lay_out_transfers
 
     !> Makes every cluster live, and gives no row a margin.
-    subroutine start_transfers(self, data, phase, excluded)
+    subroutine start_transfers(self, data, phase, exclusions)
         type(transfer_state), intent(inout) :: self
         type(dataset), intent(in) :: data
-        integer, intent(in) :: phase, excluded
+        integer, intent(in) :: phase, exclusions
 
         self%interrupted = between_iterations
         self%exact = data%weighted
-        self%excluded = excluded
+        self%exclusions = exclusions
         self%steps = 0
         self%optimal_steps = 0
         self%idle_since = 0
@@ -124,7 +127,6 @@ contains
         self%block%lengths = first_block
         self%block%stage = optimal_transfer
         self%block%wasted = 0
-        self%block%longest_drift = 0
         call start_watch(self%watch)
         call enter_phase(self, phase)
     end subroutine start_transfers

@@ -12,7 +12,7 @@ module assignment
     use kinds, only: checked, int32, int64, sp
     use lloyd_checks, only: check_assigned
     use lloyd_states, only: lloyd_state
-    use loops, only: loop, resume_loop
+    use loops, only: loop, loop_chunk, resume_loop
     use lower_bounds, only: exclude_centers, least_bounds
     use pacing, only: timer
     use partitions, only: partition, relabel
@@ -48,18 +48,17 @@ contains
 
         ! A single bound would say no more than the row's margin does.
         work = assigning(state=state, clusters=clusters, finder=finder, data=data, request= &
-            search_request(with_bounds=finder%bounds%slots > 1, excluded=merge(0, 1, is_first)))
+            search_request(with_bounds=finder%bounds%slots > 1, exclusions=merge(0, 1, is_first)))
         complete = resume_loop(work, state%cursor, data%rows, state%moves%chunk, finder%threads, &
             clock)
     end function assign_rows
 
-    subroutine assign_chunk(self, first, last, thread)
+    subroutine assign_chunk(self, chunk)
         class(assigning), intent(inout) :: self
-        integer(int64), intent(in) :: first, last
-        integer, intent(in) :: thread
+        type(loop_chunk), intent(in) :: chunk
 
         call assign(self%state, self%clusters, self%finder, self%data, &
-            open_batch(self%finder, thread, self%request), first, last)
+            open_batch(self%finder, chunk%thread, self%request), chunk%first, chunk%last)
     end subroutine assign_chunk
 
     subroutine assign(state, clusters, finder, data, found, first, last)
@@ -76,7 +75,7 @@ contains
         integer :: positions(largest_chunk), count, done, entry
 
         count = int(last - first + 1)
-        if (found%request%excluded == 0) then
+        if (found%request%exclusions == 0) then
             do entry = 1, count
                 doubtful(entry) = first - 1 + entry
             end do
@@ -91,12 +90,12 @@ contains
         do done = 0, count - 1, found%capacity
             found%count = min(found%capacity, count - done)
             found%row(:found%count) = doubtful(done + 1:done + found%count)
-            if (found%request%excluded > 0) call exclude_own(clusters%labels)
+            if (found%request%exclusions > 0) call exclude_own(clusters%labels)
             call find_nearest(finder, found, data, clusters%centers)
             call relabel(clusters, found%count, found%row, found%center)
             call store_margins(state%losses, state%margins)
-            if (found%request%excluded > 0) call log_moves(state%moves, data, first, found%count, &
-                found%row, found%excluded, found%center)
+            if (found%request%exclusions > 0) call log_moves(state%moves, data, first, &
+                found%count, found%row, found%excluded, found%center)
             if (found%request%with_bounds) call store_bounds(finder%drift%total, state%to_own)
         end do
         if (checked) call check_assigned(state, clusters, finder, data, first, last)

@@ -4,7 +4,7 @@ module partitions
     use datasets, only: dataset
     use drifts, only: center_drift, measure_drift
     use kinds, only: dp, int64
-    use loops, only: loop, run_loop
+    use loops, only: loop, loop_chunk, run_loop
     use sums, only: cluster_sums, keep_direction, lay_out_sums, members_in, sum_cluster_afresh, &
         take_mean, take_plain_mean
     use tuning, only: center_values_in_a_chunk
@@ -124,14 +124,13 @@ contains
         self%follows_sums = .true.
     end subroutine center_on_means
 
-    subroutine center_chunk(self, first, last, thread)
+    subroutine center_chunk(self, chunk)
         class(centering), intent(inout) :: self
-        integer(int64), intent(in) :: first, last
-        integer, intent(in) :: thread
+        type(loop_chunk), intent(in) :: chunk
 
         integer :: cluster
 
-        do cluster = int(first), int(last)
+        do cluster = int(chunk%first), int(chunk%last)
             call center_on_mean(self%clusters, self%drift, self%data, cluster, self%after_moves)
         end do
     end subroutine center_chunk

@@ -1,16 +1,18 @@
 !> Makes the clusters' sums follow from the labels: afresh, or from a log of the rows that moved.
 !>
-!> Threads divide the clusters, not the rows, so each sum is taken in one order on any number.
+!> Threads divide the clusters and, if those are too few, the columns. They never divide the rows,
+!> so each sum is taken in one order on any number.
 module summing
     use arenas, only: arena, take
     use datasets, only: dataset, prefetch_rows, weight_of
     use flags, only: flag, list_flagged
+    use helpers, only: is_resting
     use kinds, only: int32, int64
-    use loops, only: loop, run_loop
+    use loops, only: loop, loop_chunk, run_loop
     use pacing, only: is_due, timer
     use sums, only: add_rows, cluster_sums
-    use tuning, only: row_cost_in_columns, summed_at_once, values_between_pauses, &
-        values_worth_threads
+    use tuning, only: columns_in_a_part, row_cost_in_columns, summed_at_once, &
+        values_between_pauses, values_worth_threads
     implicit none (type, external)
     private
     public :: lay_out_log, log_moves, sum_rows, sum_moves
@@ -22,14 +24,14 @@ module summing
             origins(:) => null()
     end type move_log
 
-    !> Its items are the parts into which the clusters are divided.
+    !> Its items are the pairs of a part of the clusters and a part of the columns.
     type, extends(loop) :: summation
         type(cluster_sums), pointer :: totals => null()
         type(dataset) :: data
         integer, pointer, contiguous :: labels(:) => null()
         type(move_log), pointer :: log => null()  !< If there is none, every row is added
         integer(int64) :: before = 0, last = 0    !< Rows
-        integer :: parts = 1
+        integer :: parts = 1, column_parts = 1
     contains
         procedure :: body => sum_part
     end type summation
@@ -130,18 +132,22 @@ contains
         integer(int64), intent(in) :: last, count  !< The stretch's last row, and its rows to add
         integer, intent(in) :: threads
 
+        integer :: team
+
         work%before = cursor
         work%last = last
-        work%parts = min(threads, size(work%totals%totals, 3))
-        if (count * (work%data%columns + row_cost_in_columns) < values_worth_threads) work%parts = 1
-        call run_loop(work, 1_int64, int(work%parts, int64), 1, threads)
+        team = threads
+        if (count * (work%data%columns + row_cost_in_columns) < values_worth_threads) team = 1
+        if (is_resting()) team = 1
+        work%parts = min(team, size(work%totals%totals, 3))
+        work%column_parts = max(1, min(team / work%parts, work%data%columns / columns_in_a_part))
+        call run_loop(work, 1_int64, int(work%parts * work%column_parts, int64), 1, threads)
         cursor = last
     end subroutine sum_stretch
 
-    subroutine sum_part(self, first, last, thread)
+    subroutine sum_part(self, chunk)
         class(summation), intent(inout) :: self
-        integer(int64), intent(in) :: first, last
-        integer, intent(in) :: thread
+        type(loop_chunk), intent(in) :: chunk
 
         integer(int64) :: rows(summed_at_once), start
         integer :: clusters(summed_at_once), count, move
@@ -154,7 +160,7 @@ contains
                 do move = 1, count
                     rows(move) = start + move
                 end do
-                call add_part(self, first, count, rows, self%labels(start + 1:), all_in)
+                call add_part(self, chunk%first, count, rows, self%labels(start + 1:), all_in)
             end do
             return
         end if
@@ -166,27 +172,31 @@ contains
                 clusters(count - 1) = self%log%origins(start + move)
                 clusters(count) = self%labels(rows(count))
                 if (count < summed_at_once) cycle
-                call add_part(self, first, count, rows, clusters, out_then_in)
+                call add_part(self, chunk%first, count, rows, clusters, out_then_in)
                 count = 0
             end do
         end do
-        call add_part(self, first, count, rows, clusters, out_then_in)
+        call add_part(self, chunk%first, count, rows, clusters, out_then_in)
     end subroutine sum_part
 
     !> Adds or takes out those of the rows whose clusters are in one part.
-    subroutine add_part(self, part, count, rows, clusters, directions)
+    subroutine add_part(self, item, count, rows, clusters, directions)
         type(summation), intent(inout) :: self
         integer, intent(in) :: count, clusters(count), directions(count)
-        integer(int64), intent(in) :: part, rows(count)
+        integer(int64), intent(in) :: item, rows(count)
 
         integer(int64) :: my_rows(summed_at_once)
         integer(int32) :: flagged(summed_at_once)
         integer :: positions(summed_at_once), my_clusters(summed_at_once)
-        integer :: my_directions(summed_at_once), mine
+        integer :: my_directions(summed_at_once), mine, column_part
+        integer(int64) :: part
 
+        part = (item - 1) / self%column_parts + 1
+        column_part = int(mod(item - 1, int(self%column_parts, int64))) + 1
         if (self%parts == 1) then
             call prefetch_rows(self%data, rows)
-            call add_rows(self%totals, self%data, count, rows, clusters, directions)
+            call add_rows(self%totals, self%data, count, rows, clusters, directions, column_part, &
+                self%column_parts)
             return
         end if
         ! Runs of neighbouring clusters, whose sums share cache lines.
@@ -199,6 +209,7 @@ contains
         my_clusters(:mine) = clusters(positions(:mine))
         my_directions(:mine) = directions(positions(:mine))
         call prefetch_rows(self%data, my_rows(:mine))
-        call add_rows(self%totals, self%data, mine, my_rows, my_clusters, my_directions)
+        call add_rows(self%totals, self%data, mine, my_rows, my_clusters, my_directions, &
+            column_part, self%column_parts)
     end subroutine add_part
 end module summing

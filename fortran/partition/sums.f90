@@ -86,12 +86,21 @@ contains
     end function is_as_if_fresh
 
     !> Adds each row in turn to a cluster (direction 1) or takes it out (direction -1).
-    subroutine add_rows(self, data, count, rows, clusters, directions)
+    subroutine add_rows(self, data, count, rows, clusters, directions, part, parts)
         type(cluster_sums), intent(inout) :: self
         type(dataset), intent(in) :: data
         integer, intent(in) :: count, clusters(count), directions(count)
         integer(int64), intent(in) :: rows(count)
+        integer, intent(in), optional :: part, parts  !< Of the columns; the last has the weight too
 
+        integer :: before, after
+
+        before = 0
+        after = self%columns
+        if (present(part)) then
+            before = self%columns / 8 * (part - 1) / parts * 8
+            if (part < parts) after = self%columns / 8 * part / parts * 8
+        end if
         call accumulate(data%columns, data%x, lbound(self%totals, 3), ubound(self%totals, 3), &
             self%totals)
     contains
@@ -110,13 +119,14 @@ contains
                 associate (row => rows(entry), cluster => clusters(entry))
                     ! Whole vectors and then single columns: gfortran's own way costs more to set
                     ! up than a short row takes.
-                    do done = 0, columns - 8, 8
+                    do done = before, after - 8, 8
                         !$omp simd
                         do column = done + 1, done + 8
                             call add_product(totals(column, high, cluster), &
                                 totals(column, low, cluster), weight, x(column, row) * factor)
                         end do
                     end do
+                    if (after < columns) cycle
                     do column = columns - mod(columns, 8) + 1, columns
                         call add_product(totals(column, high, cluster), &
                             totals(column, low, cluster), weight, x(column, row) * factor)

@@ -3,7 +3,7 @@ module costs
     use datasets, only: dataset
     use distances, only: quick_square
     use kinds, only: dp, int64
-    use loops, only: loop
+    use loops, only: loop, loop_chunk
     implicit none (type, external)
     private
     public :: tally_clusters
@@ -19,10 +19,9 @@ module costs
 
 contains
 
-    subroutine cost_chunk(self, first, last, thread)
+    subroutine cost_chunk(self, chunk)
         class(row_costs), intent(inout) :: self
-        integer(int64), intent(in) :: first, last
-        integer, intent(in) :: thread
+        type(loop_chunk), intent(in) :: chunk
 
         call cost_rows(self%data, self%centers, self%labels, self%squares)
     contains
@@ -36,7 +35,7 @@ contains
             integer :: own
 
             own = 1
-            do row = first, last
+            do row = chunk%first, chunk%last
                 if (size(labels, kind=int64) > 0) own = labels(row) + 1
                 squares(row) = quick_square(data, row, centers(:, own))
             end do

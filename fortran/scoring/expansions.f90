@@ -6,8 +6,7 @@
 module expansions
     use arenas, only: arena, take
     use datasets, only: dataset, scale_of
-    use distances, only: exact_squares, is_close_call, quick_dot, quick_square, &
-        quick_square_between
+    use distances, only: exact_squares, is_close_call, quick_dot, quick_square, quick_square_between
     use kinds, only: dp, int64, wp
     use screens, only: typical_point
     use tuning, only: chosen, expanded_centers, expanded_columns, expanded_terms, path_expand

@@ -8,10 +8,10 @@ module queries
     use decisions, only: insert_sorted
     use direct_distances, only: measure_directly, panel_rows, rank_costs, wide_lanes
     use expansions, only: measure_listed
-    use finders, only: open_batch
+    use finders, only: direct, open_batch
     use kinds, only: checked, dp, int64, tile_points
-    use loops, only: loop
-    use query_plans, only: direct, query_plan
+    use loops, only: loop, loop_chunk
+    use query_plans, only: query_plan
     implicit none (type, external)
     private
 
@@ -29,30 +29,30 @@ module queries
 
 contains
 
-    subroutine answer_chunk(self, first, last, thread)
+    subroutine answer_chunk(self, chunk)
         class(query), intent(inout) :: self
-        integer(int64), intent(in) :: first, last
-        integer, intent(in) :: thread
+        type(loop_chunk), intent(in) :: chunk
 
         type(batch), pointer :: found
         integer(int64) :: start
 
         associate (plan => self%plan)
             if (plan%method == direct) then
-                call rank_directly(self%data, self%centers, plan%manhattan, first, last, &
-                    plan%points(:, thread), plan%squares(:, thread), self%nearest, self%squares)
+                call rank_directly(self%data, self%centers, plan%manhattan, chunk%first, &
+                    chunk%last, plan%points(:, chunk%thread), plan%squares(:, chunk%thread), &
+                    self%nearest, self%squares)
                 return
             end if
-            found => open_batch(plan%finder, thread, plan%request)
-            do start = first, last, found%capacity
-                call fill_batch(found, start, last)
+            found => open_batch(plan%finder, chunk%thread, plan%request)
+            do start = chunk%first, chunk%last, found%capacity
+                call fill_batch(found, start, chunk%last)
                 if (size(self%squares, kind=int64) == 0) then
                     call find_nearest(plan%finder, found, self%data, self%centers)
                     call count_from_zero(found%count, found%center, self%nearest(:, start:))
                 else
                     call screen_batch(plan%finder, found, self%data)
-                    call measure_candidates(plan, found, self%data, self%centers, &
-                        plan%points(:, thread), plan%squares(:, thread), self%nearest(:, start:), &
+                    call measure_candidates(plan, found, self%data, self%centers, plan%points(:, &
+                        chunk%thread), plan%squares(:, chunk%thread), self%nearest(:, start:), &
                         self%squares(:, start:))
                 end if
             end do

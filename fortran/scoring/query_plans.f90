@@ -4,8 +4,8 @@ module query_plans
     use batches, only: search_request
     use direct_distances, only: wide_lanes
     use expansions, only: expansion, lay_out_expansion, start_expansion
-    use finders, only: center_finder, float32_screen, int16_screen, lay_out_for_query, no_screen, &
-        start_finder
+    use finders, only: center_finder, direct, float32_screen, int16_screen, lay_out_for_query, &
+        no_screen, start_finder
     use integer_screens, only: most_integer_columns
     use kinds, only: dp, int64, tile_points
     use ranking, only: most_ranks
@@ -14,9 +14,6 @@ module query_plans
     implicit none (type, external)
     private
     public :: lay_out_query, start_query
-
-    !> Beside the finder's methods: every centre is measured, for a panel of rows at once.
-    integer, parameter, public :: direct = 3
 
     type, public :: query_plan
         integer :: method, threads

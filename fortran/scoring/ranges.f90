@@ -1,7 +1,7 @@
 !> The range of the caller's values, before anything is known about them.
 module ranges
     use kinds, only: dp, int64, wp
-    use loops, only: loop, run_loop
+    use loops, only: loop, loop_chunk, run_loop
     use tuning, only: values_in_a_chunk
     implicit none (type, external)
     private
@@ -34,16 +34,15 @@ contains
         high = merge(huge(high), real(maxval(greatest), dp), work%cancelled)
     end subroutine find_extremes
 
-    subroutine widen_by_chunk(self, first, last, thread)
+    subroutine widen_by_chunk(self, chunk)
         class(range_search), intent(inout) :: self
-        integer(int64), intent(in) :: first, last
-        integer, intent(in) :: thread
+        type(loop_chunk), intent(in) :: chunk
 
         integer :: faults
 
         faults = 0
-        call widen(last - first + 1, self%values(first:), self%least(thread), &
-            self%greatest(thread), faults)
+        call widen(chunk%last - chunk%first + 1, self%values(chunk%first:), &
+            self%least(chunk%thread), self%greatest(chunk%thread), faults)
         if (faults /= 0) self%cancelled = .true.
     end subroutine widen_by_chunk
 

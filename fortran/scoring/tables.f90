@@ -5,7 +5,7 @@ module tables
     use direct_distances, only: measure_directly, panel_rows, wide_lanes
     use expansions, only: expand, expansion, lay_out_expansion, shift_row, start_expansion, strands
     use kinds, only: dp, int64, sp, tile_points
-    use loops, only: loop
+    use loops, only: loop, loop_chunk
     use tiles, only: whole_tiles
     use tuning, only: cached_rows
     implicit none (type, external)
@@ -51,22 +51,22 @@ contains
         call take(memory, self%every_center, [integer(int64) :: centers])
     end subroutine lay_out_table
 
-    subroutine fill_chunk(self, first, last, thread)
+    subroutine fill_chunk(self, chunk)
         class(table_plan), intent(inout) :: self
-        integer(int64), intent(in) :: first, last
-        integer, intent(in) :: thread
+        type(loop_chunk), intent(in) :: chunk
 
         integer(int64) :: start
 
         if (.not. self%expanded%in_use) then
-            call fill_directly(self%data, self%centers, self%measure, first, last, &
-                self%points(:, :, thread), self%sums(:, :, thread), self%wide, self%narrow)
+            call fill_directly(self%data, self%centers, self%measure, chunk%first, chunk%last, &
+                self%points(:, :, chunk%thread), self%sums(:, :, chunk%thread), self%wide, &
+                self%narrow)
             return
         end if
-        do start = first, last, cached_rows
-            call fill_expanded(self, self%data, self%centers, start, &
-                min(start + cached_rows - 1, last), &
-                self%points(:, :, thread), self%sums(:, :, thread), self%wide, self%narrow)
+        do start = chunk%first, chunk%last, cached_rows
+            call fill_expanded(self, self%data, self%centers, start, min(start + cached_rows - 1, &
+                chunk%last), self%points(:, :, chunk%thread), self%sums(:, :, chunk%thread), &
+                self%wide, self%narrow)
         end do
     end subroutine fill_chunk
 

@@ -47,9 +47,8 @@ contains
         self%columns = screen%columns
         self%centers = screen%centers
         self%places = screen%centers + modulo(-screen%centers, integer_lanes)
-        call take(memory, self%panels, &
-            [integer(int64) :: integer_lanes * int(self%columns, int64), self%places &
-            / integer_lanes])
+        call take(memory, self%panels, [integer(int64) :: integer_lanes * int(self%columns, &
+            int64), self%places / integer_lanes])
         call take(memory, self%units, [integer(int64) :: self%places])
         call take(memory, self%squares, [integer(int64) :: self%places])
     end subroutine lay_out_integer_screen
@@ -128,9 +127,8 @@ contains
             do first = 1, count, tile_points
                 do column = 1, self%columns, stretch
                     call add_stretch(min(stretch, self%columns - column + 1), column == 1, &
-                        self%panels(integer_lanes * (column - 1_int64) + 1:, &
-                        place / integer_lanes + 1), self%columns, points(column, first), &
-                        self%places, dots(place, first))
+                        self%panels(integer_lanes * (column - 1_int64) + 1:, place / integer_lanes &
+                        + 1), self%columns, points(column, first), self%places, dots(place, first))
                 end do
             end do
         end do

@@ -3,11 +3,23 @@
 module sampling
     use distances, only: quick_dot
     use kinds, only: dp, int64
+    use loops, only: loop, loop_chunk, run_loop
     implicit none (type, external)
     private
     public :: draw_sample, row_at
 
-    integer, parameter :: stride = 32  !< Rows that are passed over at once
+    integer, parameter, public :: section_rows = 4096  !< Summed together, and drawn from together
+    integer, parameter :: stride = 32                  !< Rows that are passed over at once
+
+    type, extends(loop) :: drawing
+        real(dp), pointer, contiguous :: costs(:) => null(), weights(:) => null()
+        real(dp), pointer, contiguous :: fractions(:) => null(), new_weights(:) => null()
+        real(dp), pointer, contiguous :: totals(:) => null()  !< Before each section, and in all
+        integer(int64), pointer, contiguous :: rows(:) => null()
+        real(dp) :: stratum = 0  !< While it is 0, the sections are only summed
+    contains
+        procedure :: body => draw_from_section
+    end type drawing
 
 contains
 
@@ -44,57 +56,98 @@ contains
 
     !> Cuts the total into equal strata and draws a row from each. Returns the distinct rows,
     !> from 0, with weights under which their costs sum to the total; none if that is 0.
-    pure subroutine draw_sample(costs, weights, fractions, rows, new_weights, count, total)
-        real(dp), intent(in), contiguous :: costs(:), weights(:)
-        real(dp), intent(in), contiguous :: fractions(:)  !< Where in each stratum to draw
-        integer(int64), intent(out) :: rows(size(fractions, kind=int64)), count
-        real(dp), intent(out) :: new_weights(size(fractions, kind=int64)), total
+    subroutine draw_sample(costs, weights, fractions, threads, totals, rows, new_weights, count)
+        real(dp), intent(in), target, contiguous :: costs(:), weights(:)
+        real(dp), intent(in), target, contiguous :: fractions(:)  !< Where in each stratum to draw
+        integer, intent(in) :: threads
+        real(dp), intent(out), target, contiguous :: totals(:)  !< One more than the sections
+        integer(int64), intent(out), target :: rows(size(fractions, kind=int64))
+        real(dp), intent(out), target :: new_weights(size(rows, kind=int64))
+        integer(int64), intent(out) :: count
 
-        integer(int64) :: first, row, drawn, strata, before
-        real(dp) :: stratum, running, passed, level
+        type(drawing) :: work
+        integer(int64) :: entry
 
-        total = 0
-        do first = 1, size(costs, kind=int64), stride
-            total = total + stride_total(first)
+        work = drawing(costs=costs, weights=weights, fractions=fractions, totals=totals, &
+            rows=rows, new_weights=new_weights)
+        call run_loop(work, 1_int64, size(costs, kind=int64), section_rows, threads)
+        totals(1) = 0
+        do entry = 2, size(totals, kind=int64)
+            totals(entry) = totals(entry - 1) + totals(entry)
         end do
-        strata = size(fractions, kind=int64)
-        stratum = total / strata
+        work%stratum = totals(size(totals)) / size(rows, kind=int64)
+        rows = -1
+        if (work%stratum > 0) call run_loop(work, 1_int64, size(costs, kind=int64), section_rows, &
+            threads)
         count = 0
-        drawn = 0
-        passed = 0
-        level = fractions(1) * stratum
-        do first = 1, size(costs, kind=int64), stride
-            running = passed
-            passed = passed + stride_total(first)
-            if (.not. passed > level) cycle
-            do row = first, min(first + stride - 1, size(costs, kind=int64))
-                running = running + term(costs, weights, row)
-                if (.not. running > level) cycle
-                if (term(costs, weights, row) == 0) cycle
-                before = drawn
-                do while (running > level)
-                    drawn = drawn + 1
-                    level = huge(level)
-                    if (drawn < strata) level = (drawn + fractions(drawn + 1)) * stratum
-                end do
-                count = count + 1
-                rows(count) = row - 1
-                new_weights(count) = (drawn - before) * stratum / costs(row)
-            end do
+        do entry = 1, size(rows, kind=int64)
+            rows(count + 1) = rows(entry)
+            new_weights(count + 1) = new_weights(entry)
+            count = count + merge(1, 0, rows(entry) >= 0)
         end do
-    contains
-        pure real(dp) function stride_total(first)
-            integer(int64), intent(in) :: first
-
-            real(dp), parameter :: ones(stride) = 1
-
-            associate (length => int(min(int(stride, int64), size(costs, kind=int64) - first + 1)))
-                if (size(weights, kind=int64) > 0) then
-                    stride_total = quick_dot(length, costs(first:), weights(first:))
-                else
-                    stride_total = quick_dot(length, costs(first:), ones)
-                end if
-            end associate
-        end function stride_total
     end subroutine draw_sample
+
+    subroutine draw_from_section(self, chunk)
+        class(drawing), intent(inout) :: self
+        type(loop_chunk), intent(in) :: chunk
+
+        real(dp), parameter :: ones(section_rows) = 1
+
+        if (size(self%weights, kind=int64) > 0) then
+            call draw(int(chunk%last - chunk%first + 1), self%costs(chunk%first:), &
+                self%weights(chunk%first:), self%totals(chunk%first / section_rows + 1:))
+        else
+            call draw(int(chunk%last - chunk%first + 1), self%costs(chunk%first:), ones, &
+                self%totals(chunk%first / section_rows + 1:))
+        end if
+    contains
+        !> A row goes in the place of the first stratum that draws it.
+        subroutine draw(length, costs, weights, ends)
+            integer, intent(in) :: length
+            real(dp), intent(in) :: costs(length), weights(length)
+            real(dp), intent(inout) :: ends(2)
+
+            integer(int64) :: next, before
+            real(dp) :: running, passed, level
+            integer :: start, row
+
+            if (self%stratum == 0) then
+                ends(2) = quick_dot(length, costs, weights)
+                return
+            end if
+            next = max(1_int64, int(ends(1) / self%stratum, int64) - 1)
+            do while (level_of(next, huge(level)) < ends(1))
+                next = next + 1
+            end do
+            level = level_of(next, ends(2))
+            passed = ends(1)
+            do start = 1, length, stride
+                running = passed
+                passed = passed + quick_dot(min(stride, length - start + 1), costs(start:), &
+                    weights(start:))
+                do row = start, merge(min(start + stride - 1, length), 0, passed > level)
+                    running = running + costs(row) * weights(row)
+                    if (running <= level .or. costs(row) * weights(row) == 0) cycle
+                    before = next
+                    do while (running > level)
+                        next = next + 1
+                        level = level_of(next, ends(2))
+                    end do
+                    self%rows(before) = chunk%first + row - 2
+                    self%new_weights(before) = (next - before) * self%stratum / costs(row)
+                end do
+            end do
+        end subroutine draw
+
+        !> Where a stratum draws, unless that is not below a limit.
+        pure real(dp) function level_of(stratum, limit) result(level)
+            integer(int64), intent(in) :: stratum
+            real(dp), intent(in) :: limit
+
+            level = huge(level)
+            if (stratum > size(self%rows, kind=int64)) return
+            level = (stratum - 1 + self%fractions(stratum)) * self%stratum
+            if (level >= limit) level = huge(level)
+        end function level_of
+    end subroutine draw_from_section
 end module sampling

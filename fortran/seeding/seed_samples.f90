@@ -9,7 +9,7 @@ module seed_samples
     use error_bounds, only: at_least, at_most, clamped, far_away, largest_square, relative_error_of
     use flags, only: flag, list_flagged
     use kinds, only: dp, int32, int64, sp
-    use loops, only: loop, run_loop
+    use loops, only: loop, loop_chunk, run_loop
     use screened_rows, only: convert_row
     use screens, only: choose_units, float_screen, lay_out_screen
     use tiles, only: narrow_lanes, narrow_points, square_narrow_tiles
@@ -194,15 +194,14 @@ contains
             self%threads)
     end subroutine share
 
-    subroutine work_on_blocks(self, first, last, thread)
+    subroutine work_on_blocks(self, chunk)
         class(sample_loop), intent(inout) :: self
-        integer(int64), intent(in) :: first, last
-        integer, intent(in) :: thread
+        type(loop_chunk), intent(in) :: chunk
 
         integer(int64) :: block, start, row
         integer :: length
 
-        do block = first, last
+        do block = chunk%first, chunk%last
             start = (block - 1) * block_rows + 1
             associate (sample => self%sample)
                 length = int(min(size(sample%rows, kind=int64) - start + 1, int(block_rows, int64)))
@@ -269,9 +268,8 @@ contains
         flagged(:length) = flag(costs > safe_costs(owners))
         call list_flagged(length, flagged, contested, count)
         contested(count + 1:count + narrow_points) = 1
-        call square_narrow_tiles(self%data%columns, self%panel, &
-            self%points(:, (block - 1) * block_rows + 1:), count + modulo(-count, narrow_points), &
-            contested, squares)
+        call square_narrow_tiles(self%data%columns, self%panel, self%points(:, (block - 1) &
+            * block_rows + 1:), count + modulo(-count, narrow_points), contested, squares)
         unit = (1 / self%screen%scale)**2
         gains = 0
         error = underflow_error
@@ -324,9 +322,8 @@ contains
                         costs(row) = square
                         owners(row) = self%seeds + count(chosen(:trial))
                         limits(row) = min(far_away, at_most(screen%error, &
-                            real(min(square * screen%scale &
-                            * screen%scale, real(largest_square, dp)), sp), errors(row)) &
-                            / screen%error%below)**2
+                            real(min(square * screen%scale * screen%scale, real(largest_square, &
+                            dp)), sp), errors(row)) / screen%error%below)**2
                     else
                         self%gains(trial, block) = self%gains(trial, block) &
                             + weights(row) * (costs(row) - square)

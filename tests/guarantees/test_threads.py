@@ -60,6 +60,14 @@ def test_queries_check_threads_and_do_not_depend_on_them(query):
         QUERIES[query](model, X, threads=0)
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("columns", [128, 261])
+def test_sums_divided_by_column_keep_their_bits(columns, weighted):
+    X = blobs(3000, columns, 3)
+    options = {"init": X[:2], "weights": 1 + X[:, 0] ** 2 if weighted else None}
+    assert bits(kmns.kmeans(X, threads=8, **options)) == bits(kmns.kmeans(X, threads=1, **options))
+
+
 def fit_on_one_core():
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     X, start = load("threaded-groups")

@@ -4,24 +4,27 @@ import numpy as np
 
 from kmns import _tuning
 from kmns._core.measured_rows import MeasuredRows
-from kmns._core.threads import threads_for
+from kmns._core.threads import thread_count, threads_for
 from kmns._core.variants import ANY_FORTRAN, FORTRAN
 from kmns._types import Floats, Integers
 
 #: The candidates in a step of `add_seeds`.
 TRIALS: int = ANY_FORTRAN.constants()[1]
+_SECTION_ROWS: int = ANY_FORTRAN.constants()[3]
 
 
 def draw_by_cost(
-    costs: Floats, weights: Floats, fractions: Floats
+    costs: Floats, weights: Floats, fractions: Floats, threads: int | None
 ) -> tuple[Integers, Floats, float]:
     """Draw a row for each uniform fraction, in proportion to weighted cost.
 
     Return the distinct rows, weights that give every draw an equal share of the total, and that.
     """
     drawn, new_weights = np.empty(len(fractions), np.int64), np.empty(len(fractions))
-    count, total = ANY_FORTRAN.draw_rows(costs, weights, fractions, drawn, new_weights)
-    return drawn[:count], new_weights[:count], total
+    totals = np.empty(2 + (len(costs) - 1) // _SECTION_ROWS)
+    team = thread_count(threads) if len(costs) > _SECTION_ROWS else 1
+    count = ANY_FORTRAN.draw_rows(costs, weights, fractions, team, totals, drawn, new_weights)
+    return drawn[:count], new_weights[:count], totals.item(-1)
 
 
 def add_seeds(

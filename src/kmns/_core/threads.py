@@ -32,8 +32,8 @@ def thread_count(requested: int | None = None) -> int:
 
 def shared_seconds() -> tuple[float, float]:
     """Return the time so far in loops that helpers could join, and that spent waiting there."""
-    shared, waiting = sum(fortran.helper_times() for fortran in FORTRAN.values()) / 1e9
-    return shared, waiting
+    shared, waiting = zip(*(fortran.helper_times() for fortran in FORTRAN.values()), strict=True)
+    return sum(shared) / 1e9, sum(waiting) / 1e9
 
 
 def threads_for(rows: Rows, centers: int, count: int | None = None) -> int:

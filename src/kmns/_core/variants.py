@@ -2,6 +2,7 @@
 
 import importlib
 import os
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -25,12 +26,17 @@ def _chosen_level() -> str:
     return usable_levels()[: _LEVELS.index(cap) + 1][-1]
 
 
+def _entry_points(precision: str) -> SimpleNamespace:
+    variant = importlib.import_module(f"kmns._{LEVEL}_{precision}")
+    modules = [module for name, module in vars(variant).items() if name.endswith("_entries")]
+    return SimpleNamespace(**{name: getattr(part, name) for part in modules for name in vars(part)})
+
+
 #: The instruction set in use.
 LEVEL = _chosen_level()
 #: The Fortran entry points for each precision of data.
 FORTRAN: dict[np.dtype[Any], Any] = {
-    np.dtype(name): importlib.import_module(f"kmns._{LEVEL}_{name}").entry_points
-    for name in ("float32", "float64")
+    np.dtype(name): _entry_points(name) for name in ("float32", "float64")
 }
 #: For routines that do not read the data.
 ANY_FORTRAN = FORTRAN[np.dtype("float64")]

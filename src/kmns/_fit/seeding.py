@@ -14,7 +14,7 @@ def greedy_seeds(rows: MeasuredRows, k: int, rng: np.random.Generator) -> Floats
     """Seed by greedy k-means++, with candidates scored on a sample if there are many rows."""
     draws = rng.random((k, _core.TRIALS))
     if rows.weights.size:
-        seeds = _core.draw_by_cost(rows.weights, ONES, draws[0, :1])[0]
+        seeds = _core.draw_by_cost(rows.weights, ONES, draws[0, :1], rows.threads)[0]
     else:
         seeds = np.array([int(draws[0, 0] * len(rows.values))])
 
@@ -59,14 +59,15 @@ def _seed_by_samples(
             _lower_costs(rows, costs, seeds[credited:])
             credited, oversampling = len(seeds), 1.0
         fractions = rng.random(int(sample_size * oversampling))
-        sample, weights, total = _core.draw_by_cost(costs, rows.weights, fractions)
+        sample, weights, total = _core.draw_by_cost(costs, rows.weights, fractions, rows.threads)
         if not sample.size:
             break
         left = total
         if credited < len(seeds):
             sample_costs = costs[sample]
             _lower_costs(rows, sample_costs, seeds[credited:], sample)
-            kept, weights, left = _core.draw_by_cost(sample_costs, weights, rng.random(sample_size))
+            fractions = rng.random(sample_size)
+            kept, weights, left = _core.draw_by_cost(sample_costs, weights, fractions, rows.threads)
             if left * oversampling < total * _tuning.LEAST_THINNING_YIELD:
                 oversampling = total / max(left, total / usable)
                 continue
