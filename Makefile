@@ -39,7 +39,7 @@ lint: $(VENV)/.group-lint $(VENV)/.group-test
 	$(VENV)/bin/mypy --strict src
 	$(VENV)/bin/fortitude check fortran
 
-bench: install $(VENV)/.group-bench
+bench: install $(VENV)/.group-bench $(VENV)/.group-glosses
 	$(VENV)/bin/python -m benchmarks $(ARGS)
 
 # The wheel is built from the sdist, which holds the last commit and no uncommitted change.

@@ -10,11 +10,11 @@ sources = files(
   'kernels/direct_distances.f90',
   'kernels/distances.f90',
   'kernels/flags.f90',
-  'kernels/integer_tiles.f90',
   'screen/decisions.f90',
   'screen/error_bounds.f90',
   'screen/grouping.f90',
   'screen/integer_screens.f90',
+  'screen/quantization.f90',
   'screen/quantized_rows.f90',
   'screen/screened_rows.f90',
   'screen/screens.f90',
@@ -24,6 +24,7 @@ sources = files(
   'bounds/drifts.f90',
   'bounds/finders.f90',
   'bounds/group_screening.f90',
+  'bounds/integer_screening.f90',
   'bounds/lower_bounds.f90',
   'bounds/searches.f90',
   'partition/cycles.f90',
@@ -71,7 +72,7 @@ cpu_args = []
 if cc.links('int main(void) { return __builtin_cpu_supports("x86-64-v4"); }', name: 'x86-64 levels')
   levels += {
     'avx2': [['-march=x86-64-v3'], 4],
-    'avx512': [['-march=x86-64-v4', '-mprefer-vector-width=512'], 8],
+    'avx512': [['-march=x86-64-v4', '-mavx512vnni', '-mprefer-vector-width=512'], 8],
   }
   cpu_args += '-DBUILT_FOR_LEVELS'
 endif
@@ -87,7 +88,7 @@ common_args = fc.get_supported_arguments(
 )
 # Meson does not follow Fortran's include lines, so a change must show in the flags.
 fs = import('fs')
-foreach name : ['base/take', 'kernels/parts', 'kernels/squares', 'kernels/tile']
+foreach name : ['base/take', 'kernels/dots', 'kernels/parts', 'kernels/squares', 'kernels/tile']
   fs.read(name + '.inc')
   common_args += '-D@0@_version=@1@'.format(fs.name(name), fs.hash(name + '.inc', 'md5'))
 endforeach
@@ -107,12 +108,15 @@ foreach level, settings : levels
     screen_kernel = static_library(
       name,
       'base/kinds.F90',
+      'kernels/integer_tiles.f90',
       'kernels/ranking.f90',
       'kernels/tiles.f90',
       fortran_args: args + [
         '-ffp-contract=fast',
         '-fassociative-math',
         '-fno-signed-zeros',
+        '-fschedule-insns',  # With the next, keeps integer tiles' operands in registers
+        '-fsched-pressure',
         '-DDATA_KIND=real' + precision,
         '-DCHECKED=.@0@.'.format(get_option('checked')),
         '-DTILE_POINTS=@0@'.format(settings[1]),

@@ -19,8 +19,8 @@ module arenas
 
     !> Points an array at fresh memory with the given extents.
     interface take
-        module procedure take_int16_2, take_int32_1, take_int32_2, take_int64_1, take_sp_1, &
-            take_sp_2, take_dp_1, take_dp_2, take_dp_3
+        module procedure take_int8_2, take_int16_2, take_int32_1, take_int32_2, take_int64_1, &
+            take_sp_1, take_sp_2, take_dp_1, take_dp_2, take_dp_3
     end interface take
 
 contains
@@ -62,6 +62,11 @@ contains
         address = transfer(memory%next, address)
         memory%next = memory%next + bits / 8 * product(extents)
     end function claim
+
+    subroutine take_int8_2(memory, array, extents)
+        integer(int8), pointer, contiguous, intent(out) :: array(:, :)
+        include "take.inc"
+    end subroutine take_int8_2
 
     subroutine take_int16_2(memory, array, extents)
         integer(int16), pointer, contiguous, intent(out) :: array(:, :)

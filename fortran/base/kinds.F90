@@ -15,6 +15,9 @@ module kinds
     !> Points that meet a panel at once: as many as the CPU has registers for.
     integer, parameter, public :: tile_points = TILE_POINTS
 
+    integer, parameter, public :: vector_bits = 64 * tile_points
+    logical, parameter, public :: has_vnni = vector_bits == 512
+
     !> Whether this build tests its bounds against the true distances.
     logical, parameter, public :: checked = CHECKED
 

@@ -55,6 +55,13 @@ module tuning
     !> So do small clusters: a transfer moves their centres far, and spoils the bound of a group.
     integer, parameter :: rows_in_a_small_cluster = 32
 
+    ! The integer screen
+    integer, parameter :: integer_columns = 64  !< Repay rounding a row, and summing across a vector
+    !> With VNNI. Each row then needs a few float32 distances too, which only many centres repay.
+    integer, parameter :: centers_for_8_bits = 512, passes_with_8_bits = 4
+    !> Ranks kept in case of a close call, which would otherwise scan every centre.
+    integer, parameter :: spare_ranks = 1, deep_ranks = 4, centers_for_deep_ranks = 2048
+
     ! Quantised rows
     integer, parameter :: columns_worth_quantizing = 10  !< Shorter rows fit in a cache line or two
     integer, parameter :: slots_before_quantizing = 64   !< Bounds have first call on the memory
@@ -80,8 +87,6 @@ module tuning
     integer, parameter :: direct_steps = 128, direct_steps_if_measured = 500
     integer, parameter :: direct_steps_per_column = 20
     integer, parameter :: rows_worth_a_screen = 8  !< Converting the centres costs about that many
-    !> Columns and centres from which 16-bit products repay rounding the row.
-    integer, parameter :: integer_screen_shapes(2, 2) = reshape([96, 32, 48, 48], [2, 2])
     !> Columns, centres and terms from which a dot product repays shifting the row. Unlike the
     !> others, these move the last digits of reported distances, though never a label.
     integer, parameter :: expanded_columns = 24, expanded_centers = 13, expanded_terms = 2001
@@ -89,10 +94,10 @@ module tuning
 
     !> Tests may force each of these choices. Only this and the helpers outlast a call.
     character(len=*), parameter :: path_names(*) = [character(len=13) :: "steps", "groups", &
-        "rows_in_lanes", "fine_slots", "quantize", "block", "handover", "query", "expand"]
+        "rows_in_lanes", "fine_slots", "quantize", "block", "handover", "query", "expand", "bits"]
     integer, parameter :: path_steps = 1, path_groups = 2, path_rows_in_lanes = 3, &
         path_fine_slots = 4, path_quantize = 5, path_block = 6, path_handover = 7, path_query = 8, &
-        path_expand = 9
+        path_expand = 9, path_bits = 10
     integer :: forced(size(path_names)) = -1
 
     !> The forced value of a choice, if it has one, or else the usual.

@@ -3,7 +3,8 @@
 
 static PyObject *level(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments)) {
 #ifdef BUILT_FOR_LEVELS
-    if (__builtin_cpu_supports("x86-64-v4")) return PyUnicode_FromString("avx512");
+    if (__builtin_cpu_supports("x86-64-v4") && __builtin_cpu_supports("avx512vnni"))
+        return PyUnicode_FromString("avx512");
     if (__builtin_cpu_supports("x86-64-v3")) return PyUnicode_FromString("avx2");
 #endif
     return PyUnicode_FromString("baseline");

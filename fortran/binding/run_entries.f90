@@ -11,7 +11,7 @@ module run_entries
     use partitions, only: start_partition
     use ranges, only: find_extremes
     use summing, only: sum_rows
-    use sums, only: cluster_sums, is_as_if_fresh, keep_direction, members_in, take_mean
+    use sums, only: cluster_sums, is_as_if_fresh, members_in, take_mean
     use workspaces, only: advance, lay_out_run, run_state
     implicit none (type, external)
     public
@@ -122,15 +122,15 @@ contains
     end subroutine sum_clusters
 
     !> Moves centres to the means that totals give, or to their directions if `spherical`.
-    subroutine take_means(totals, centers, spherical, scratch, width, k, d)
+    subroutine take_means(totals, centers, spherical, width, k, d)
         !f2py threadsafe
         integer(int64), intent(in) :: width, k, d
         real(dp), intent(inout), target :: totals(width, 2, k)
-        real(dp), intent(inout) :: centers(d, k), scratch(d, 2)
+        real(dp), intent(inout) :: centers(d, k)
         integer(int32), intent(in) :: spherical
 
         type(cluster_sums) :: given
-        real(dp) :: weight
+        real(dp) :: rounding, weight
         integer :: cluster
         logical :: reliable
 
@@ -138,9 +138,8 @@ contains
         given%totals => totals
         do cluster = 1, int(k)
             if (members_in(given, cluster) == 0) cycle
-            call take_mean(given, cluster, scratch(:, 1), scratch(:, 2), weight, reliable)
-            if (spherical /= 0) call keep_direction(scratch(:, 1), centers(:, cluster))
-            centers(:, cluster) = scratch(:, 1)
+            call take_mean(given, cluster, spherical /= 0, centers(:, cluster), rounding, weight, &
+                reliable)
         end do
     end subroutine take_means
 

@@ -1,7 +1,7 @@
 !> A batch of rows to search: what is asked about them, what is found, and one thread's room.
 module batches
-    use kinds, only: int16, int32, int64, lanes, sp
-    use integer_screens, only: rounding
+    use kinds, only: int8, int16, int32, int64, sp
+    use quantization, only: rounding
     use ranking, only: most_points, most_ranks
     implicit none (type, external)
     private
@@ -43,11 +43,12 @@ module batches
         integer :: capacity  !< Few enough rows to stay in cache
         integer :: first_groups(most_rows, 2)
         real(sp) :: error(most_rows), unscreened(most_rows)
-        type(rounding) :: rounded(lanes)
+        type(rounding) :: rounded(most_rows)  !< For the integer screen, as is the next
+        logical :: has_point(most_rows)       !< Whether the row is in `points` too
         integer(int32), pointer, contiguous :: key(:, :) => null()  !< By row and rank
-        real(sp), pointer, contiguous :: points(:, :) => null(), sieve(:) => null()
+        real(sp), pointer, contiguous :: points(:, :) => null()
         integer(int16), pointer, contiguous :: digits(:, :) => null()
-        integer(int32), pointer, contiguous :: dots(:, :) => null(), flagged(:) => null()
+        integer(int8), pointer, contiguous :: bytes(:, :) => null()
         integer, pointer, contiguous :: queues(:, :) => null(), candidates(:) => null()
     end type batch
 

@@ -4,7 +4,7 @@ module bound_checks
     use datasets, only: dataset
     use distances, only: exact_squares
     use error_bounds, only: far_away, trusted_radius
-    use finders, only: center_finder, float32_screen
+    use finders, only: center_finder, no_screen
     use kinds, only: dp, int64
     use lower_bounds, only: bound_on
     implicit none (type, external)
@@ -40,17 +40,18 @@ contains
         call exact_squares(data, row, centers, [(center, center=1, size(squares))], squares)
     end function true_squares
 
-    subroutine check_stored(finder, data, row, excluded)
+    subroutine check_stored(finder, data, row, centers, excluded)
         type(center_finder), intent(in) :: finder
         type(dataset), intent(in) :: data
         integer(int64), intent(in) :: row
+        real(dp), intent(in), contiguous :: centers(:, :)
         integer, intent(in) :: excluded(:)
 
         integer :: center
 
         call forbid(any([(all(excluded /= center), center=1, finder%centers)] &
             .and. [(bound_on(finder%bounds, row, center), center=1, finder%centers)] &
-            > sqrt(true_squares(data, row, finder%drift%snapshots)) * finder%screen%scale), &
+            > sqrt(true_squares(data, row, centers)) * finder%screen%scale + finder%drift%recent), &
             "a stored lower bound is too high")
     end subroutine check_stored
 
@@ -64,7 +65,7 @@ contains
         integer :: member, rank
 
         roots = 1
-        do member = 1, merge(found%count, 0, finder%method == float32_screen)
+        do member = 1, merge(found%count, 0, finder%method /= no_screen)
             if (.not. is_sampled(data, found%row(member), finder%centers)) cycle
             if (found%request%by_joining) roots = sqrt(1 + real(found%weight(member), dp) &
                 * found%request%joining%shares(finder%screen%place_of))

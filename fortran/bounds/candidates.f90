@@ -1,16 +1,15 @@
-!> The one way to a row's nearest centres: a screen lists the candidates, and float64 decides.
+!> A row's nearest centres: a screen lists the candidates, and float64 decides.
 !>
-!> A new screen needs a case in screen_batch and one in list_candidates. Its list must hold every
-!> centre that may be among the nearest, and all of them for a row that is not finite.
+!> The list must hold every centre that may be among the nearest, and all of them for a row that
+!> is not finite.
 module candidates
     use batches, only: batch, most_rows
     use bound_checks, only: check_candidates, check_search
     use datasets, only: dataset
     use decisions, only: decide
     use error_bounds, only: at_least, far_away
-    use finders, only: center_finder, float32_screen, int16_screen
+    use finders, only: center_finder, no_screen
     use flags, only: flag, list_flagged
-    use integer_screens, only: list_by_dots, round_rows, take_dots
     use kinds, only: checked, dp, int32, sp
     use lower_bounds, only: bound_on
     use screens, only: place_in, square_in
@@ -55,24 +54,18 @@ contains
         end associate
     end subroutine find_nearest
 
-    !> Does the vector work for a whole batch. Only the float32 screen gives ranks and bounds.
+    !> Does the vector work for a whole batch.
     subroutine screen_batch(finder, found, data)
         type(center_finder), intent(inout) :: finder
         type(batch), intent(inout) :: found
         type(dataset), intent(in) :: data
 
-        select case (finder%method)
-        case (float32_screen)
+        if (finder%method == no_screen) then
+            found%lower(:found%count, :) = 0
+            found%upper(:found%count, :) = far_away
+        else
             call search(finder, found, data)
-            return
-        case (int16_screen)
-            call round_rows(finder%screen, data, found%row(:found%count), found%points, &
-                found%digits, found%rounded)
-            call take_dots(finder%integers, found%count, found%digits, found%dots)
-        case default
-        end select
-        found%lower(:found%count, :) = 0
-        found%upper(:found%count, :) = far_away
+        end if
     end subroutine screen_batch
 
     !> Lists the centres that may be among the wanted nearest of a row of a screened batch.
@@ -88,12 +81,7 @@ contains
         last = min(found%request%wanted, 2)
         cutoff = found%upper(member, last)
         associate (screen => finder%screen, key => found%key)
-            select case (finder%method)
-            case (int16_screen)
-                call list_by_dots(finder%integers, found%rounded(member), found%dots(:, member), &
-                    found%request%wanted, found%sieve, found%flagged, found%candidates, count)
-                return
-            case (float32_screen)
+            if (finder%method /= no_screen) then
                 ! The first ranks serve, if some later one is surely behind the last wanted.
                 beyond = found%lower(member, last + 1)
                 do count = found%request%wanted, found%request%depth - 1
@@ -107,8 +95,7 @@ contains
                     end do
                     return
                 end do
-            case default
-            end select
+            end if
             count = 0
             do center = 1, finder%centers
                 if (found%request%with_bounds) then

@@ -4,21 +4,20 @@
 !> a later time then loosens it by what happened in between, with no pass to update it.
 module drifts
     use arenas, only: arena, take
-    use distances, only: quick_square_between
-    use error_bounds, only: far_away
+    use error_bounds, only: far_away, underflow_error
     use kinds, only: dp, int64, sp
+    use screens, only: float_screen, square_moved
     implicit none (type, external)
     private
-    public :: lay_out_drift, start_drift, measure_drift, take_snapshot
+    public :: lay_out_drift, start_drift, measure_drift, settle_drift
     public :: advanced, stored_lower, stored_upper
 
     !> Relative allowance for the rounding of a few float32 operations.
     real(sp), parameter, public :: slack = 4 * epsilon(1.0_sp)
 
     type, public :: center_drift
-        real(dp) :: scale
-        !> Where each centre was when it was last frozen. The screen and all bounds refer to these.
-        real(dp), pointer, contiguous :: snapshots(:, :) => null()
+        !> Read only. Its points are the snapshots: where each centre was when it was last frozen.
+        type(float_screen) :: screen
         real(sp), pointer, contiguous :: total(:) => null()  !< From snapshot to snapshot, summed
         !> From snapshot to centre. Successive transfers point in different directions, so this
         !> grows far more slowly than the sum of their lengths.
@@ -27,23 +26,20 @@ module drifts
 
 contains
 
-    subroutine lay_out_drift(self, memory, columns, centers)
+    subroutine lay_out_drift(self, memory, centers)
         type(center_drift), intent(out) :: self
         type(arena), intent(inout) :: memory
-        integer, intent(in) :: columns, centers
+        integer, intent(in) :: centers
 
-        call take(memory, self%snapshots, [integer(int64) :: columns, centers])
         call take(memory, self%total, [integer(int64) :: centers])
         call take(memory, self%recent, [integer(int64) :: centers])
     end subroutine lay_out_drift
 
-    subroutine start_drift(self, centers, scale)
+    subroutine start_drift(self, screen)
         type(center_drift), intent(inout) :: self
-        real(dp), intent(in), contiguous :: centers(:, :)
-        real(dp), intent(in) :: scale
+        type(float_screen), intent(in) :: screen
 
-        self%scale = scale
-        self%snapshots = centers
+        self%screen = screen
         self%total = 0
         self%recent = 0
     end subroutine start_drift
@@ -54,28 +50,22 @@ contains
         integer, intent(in) :: center
         real(dp), intent(in), contiguous :: position(:)
 
-        real(dp) :: square
+        real(sp) :: square
 
-        square = quick_square_between(size(position), position, self%snapshots(:, center))
+        square = square_moved(self%screen, center, position)
         ! A step of far_away voids every bound, and a longer one could overflow.
-        self%recent(center) = min(real(sqrt(square) * self%scale, sp), far_away) * (1 + slack)
+        self%recent(center) = min(sqrt(square) * (2 - self%screen%error%below) &
+            + merge(underflow_error, 0.0_sp, square > 0), far_away) * (1 + slack)
     end subroutine measure_drift
 
-    subroutine take_snapshot(self, center, position)
+    !> For a centre that has a new snapshot.
+    subroutine settle_drift(self, center)
         type(center_drift), intent(inout) :: self
         integer, intent(in) :: center
-        real(dp), intent(in), contiguous :: position(:)
 
-        call copy(self%snapshots(:, center))
         self%total(center) = advanced(self%total(center), self%recent(center))
         self%recent(center) = 0
-    contains
-        subroutine copy(snapshot)
-            real(dp), intent(out) :: snapshot(size(position))
-
-            snapshot = position
-        end subroutine copy
-    end subroutine take_snapshot
+    end subroutine settle_drift
 
     !> total + step, rounded up.
     elemental real(sp) function advanced(total, step)

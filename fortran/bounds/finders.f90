@@ -4,25 +4,30 @@ module finders
     use, intrinsic :: iso_c_binding, only: c_f_pointer
     use arenas, only: arena, claim, take
     use batches, only: batch, most_rows, search_request
-    use drifts, only: center_drift, lay_out_drift, start_drift, take_snapshot
-    use integer_screens, only: integer_screen, lay_out_integer_screen, start_integer_screen
-    use kinds, only: dp, int64, lanes
+    use drifts, only: center_drift, lay_out_drift, settle_drift, start_drift
+    use integer_screens, only: integer_screen, lay_out_integer_screen, round_center, &
+        start_integer_screen
+    use kinds, only: dp, has_vnni, int64, lanes
     use lower_bounds, only: follow_drift, lay_out_bounds, slot_bounds, slot_vector, start_bounds
-    use quantized_rows, only: lay_out_quantized, quantized_bytes, quantized_copy
+    use quantization, only: most_quantized_columns, padded_width
+    use quantized_rows, only: keep_after, lay_out_quantized, quantized_bytes, quantized_copy
     use ranking, only: most_ranks
     use screens, only: convert_center, copy_to_panel, float_screen, lay_out_screen, start_screen
-    use tuning, only: batch_values, chosen, columns_worth_quantizing, most_groups, path_quantize, &
-        slots_before_quantizing
+    use tuning, only: batch_values, chosen, centers_for_8_bits, centers_for_deep_ranks, &
+        columns_worth_quantizing, deep_ranks, integer_columns, most_groups, passes_with_8_bits, &
+        path_bits, path_quantize, spare_ranks, slots_before_quantizing
     implicit none (type, external)
     private
     public :: lay_out_for_fit, lay_out_for_query, start_finder, freeze_centers, update_bounds
-    public :: open_batch
+    public :: open_batch, count_pass, screen_for
 
     !> The screens that can list candidates. A `direct` query measures every centre, with no finder.
-    integer, parameter, public :: no_screen = 0, float32_screen = 1, int16_screen = 2, direct = 3
+    integer, parameter, public :: no_screen = 0, float32_screen = 1, integer_dots = 2, direct = 3
 
     type, public :: center_finder
         integer :: method, centers, threads
+        integer :: passes = 0
+        integer :: spare_ranks = 0  !< Kept beyond a request's depth, to settle close calls cheaply
         type(float_screen) :: screen
         type(integer_screen) :: integers
         type(center_drift) :: drift
@@ -32,6 +37,14 @@ module finders
     end type center_finder
 
 contains
+
+    !> The better of the two screens for a shape, unless the rows are too long for integers.
+    pure integer function screen_for(columns) result(method)
+        integer, intent(in) :: columns
+
+        method = merge(integer_dots, float32_screen, chosen(path_bits, columns >= integer_columns) &
+            .and. columns <= most_quantized_columns)
+    end function screen_for
 
     subroutine lay_out_for_fit(self, memory, rows, columns, centers, spare_bytes, may_copy, threads)
         type(center_finder), intent(out) :: self
@@ -45,16 +58,18 @@ contains
 
         slots = slots_in(spare_bytes)
         slots_beside_copy = slots_in(spare_bytes - quantized_bytes(columns))
-        if (may_copy .and. slots_beside_copy > 0 .and. chosen(path_quantize, &
-            columns >= columns_worth_quantizing .and. slots_beside_copy &
-            >= min(slots, (centers + lanes - 1) / lanes, slots_before_quantizing))) then
+        if (may_copy .and. slots_beside_copy > 0 .and. columns <= most_quantized_columns &
+                .and. chosen(path_quantize, columns >= columns_worth_quantizing &
+                .and. slots_beside_copy >= min(slots, (centers + lanes - 1) / lanes, &
+                slots_before_quantizing))) then
             slots = slots_beside_copy
             call lay_out_quantized(self%quantized, memory, rows, columns)
         end if
-        call lay_out_screen(self%screen, memory, columns, centers, min(most_groups, slots))
-        call lay_out_drift(self%drift, memory, columns, centers)
+        call lay_out_screens(self, memory, screen_for(columns), columns, centers, min(most_groups, &
+            slots))
+        call lay_out_drift(self%drift, memory, centers)
         call lay_out_bounds(self%bounds, memory, self%screen, rows, slots)
-        call lay_out_batches(self, memory, float32_screen, most_ranks, threads)
+        call lay_out_batches(self, memory, most_ranks, threads)
     contains
         pure integer function slots_in(bytes)
             integer(int64), intent(in) :: bytes
@@ -69,26 +84,39 @@ contains
         type(arena), intent(inout) :: memory
         integer, intent(in) :: method, columns, centers, depth, threads
 
-        call lay_out_screen(self%screen, memory, merge(0, columns, method == no_screen), centers, 0)
-        if (method == int16_screen) call lay_out_integer_screen(self%integers, memory, self%screen)
-        call lay_out_batches(self, memory, method, depth, threads)
+        call lay_out_screens(self, memory, method, merge(0, columns, method == no_screen), &
+            centers, 0)
+        call lay_out_batches(self, memory, depth, threads)
     end subroutine lay_out_for_query
 
-    subroutine lay_out_batches(self, memory, method, depth, threads)
+    subroutine lay_out_screens(self, memory, method, columns, centers, most_groups)
         type(center_finder), intent(inout) :: self
         type(arena), intent(inout) :: memory
-        integer, intent(in) :: method, depth, threads
+        integer, intent(in) :: method, columns, centers, most_groups
+
+        self%method = method
+        self%centers = centers
+        call lay_out_screen(self%screen, memory, columns, centers, most_groups, &
+            has_panels=method /= integer_dots)
+        if (method /= integer_dots) return
+        call lay_out_integer_screen(self%integers, memory, self%screen, &
+            chosen(path_bits, merge(8, 16, has_vnni .and. centers >= centers_for_8_bits)))
+        self%screen%key_error%above = self%screen%error%above * (1 + self%integers%tolerance)
+        self%spare_ranks = merge(deep_ranks, spare_ranks, centers >= centers_for_deep_ranks)
+    end subroutine lay_out_screens
+
+    subroutine lay_out_batches(self, memory, depth, threads)
+        type(center_finder), intent(inout) :: self
+        type(arena), intent(inout) :: memory
+        integer, intent(in) :: depth, threads
 
         type(batch), target :: unused
         type(batch), pointer :: room
-        integer(int64) :: columns, places
+        integer(int64) :: columns
         integer :: thread
 
-        self%method = method
-        self%centers = self%screen%centers
         self%threads = threads
         columns = self%screen%columns
-        places = max(self%screen%places, self%integers%places)
         call c_f_pointer(claim(memory, storage_size(unused), [int(threads, int64)]), self%batches, &
             [threads])
         do thread = 1, threads
@@ -96,17 +124,17 @@ contains
             if (memory%has_buffer) room => self%batches(thread)
             room%capacity = lanes * int(max(1_int64, &
                 min(int(most_rows, int64), batch_values / max(1_int64, columns)) / lanes))
-            if (method == int16_screen) room%capacity = lanes
-            call take(memory, room%key, [integer(int64) :: most_rows, max(depth, most_ranks)])
+            call take(memory, room%key, [integer(int64) :: most_rows, max(depth, most_ranks) &
+                + self%spare_ranks])
             call take(memory, room%points, &
                 [integer(int64) :: columns, merge(lanes, room%capacity, self%screen%rows_in_lanes)])
             call take(memory, room%queues, [integer(int64) :: room%capacity, self%screen%groups])
-            call take(memory, room%candidates, [places])
-            if (method /= int16_screen) cycle
-            call take(memory, room%digits, [columns, int(lanes, int64)])
-            call take(memory, room%dots, [places, int(lanes, int64)])
-            call take(memory, room%sieve, [places])
-            call take(memory, room%flagged, [places])
+            call take(memory, room%candidates, [integer(int64) :: self%centers])
+            if (self%method /= integer_dots) cycle
+            call take(memory, room%digits, [integer(int64) :: padded_width(int(columns), 16), &
+                room%capacity])
+            call take(memory, room%bytes, [integer(int64) :: padded_width(int(columns), 8), &
+                merge(room%capacity, 0, self%integers%bits == 8)])
         end do
     end subroutine lay_out_batches
 
@@ -117,15 +145,13 @@ contains
 
         if (self%method == no_screen) return
         call start_screen(self%screen, centers, value_range)
-        if (self%method == int16_screen) then
-            call start_integer_screen(self%integers, self%screen, self%batches(1)%digits)
-        end if
+        if (self%method == integer_dots) call start_integer_screen(self%integers, self%screen)
         if (self%bounds%slots == 0) return
-        call start_drift(self%drift, centers, self%screen%scale)
+        call start_drift(self%drift, self%screen)
         call start_bounds(self%bounds, self%screen)
     end subroutine start_finder
 
-    !> Takes a snapshot of each centre that has moved, and puts it in the screen's points.
+    !> Takes a snapshot of each centre that has moved: it becomes the screen's point.
     subroutine freeze_centers(self, centers)
         type(center_finder), intent(inout) :: self
         real(dp), intent(in), contiguous :: centers(:, :)
@@ -134,13 +160,13 @@ contains
 
         do center = 1, self%centers
             if (self%drift%recent(center) == 0) cycle
-            call take_snapshot(self%drift, center, centers(:, center))
+            call settle_drift(self%drift, center)
             call convert_center(self%screen, centers(:, center), &
                 self%screen%points(:, self%screen%place_of(center)))
         end do
     end subroutine freeze_centers
 
-    !> Brings the screen's panels and the bounds up to date with the snapshots, before a search.
+    !> Brings the panels or digits, and the bounds, up to date with the snapshots, before a search.
     subroutine update_bounds(self)
         type(center_finder), intent(inout) :: self
 
@@ -148,10 +174,27 @@ contains
 
         do center = 1, merge(0, self%centers, self%screen%rows_in_lanes)
             if (self%drift%total(center) == self%bounds%followed(center)) cycle
-            call copy_to_panel(self%screen, center)
+            if (self%method == integer_dots) then
+                call round_center(self%integers, self%screen, self%screen%place_of(center))
+            else
+                call copy_to_panel(self%screen, center)
+            end if
         end do
         call follow_drift(self%bounds, self%drift)
     end subroutine update_bounds
+
+    !> Later passes screen few centres a row, so they gain more from kept rows than from 8 bits.
+    subroutine count_pass(self)
+        type(center_finder), intent(inout) :: self
+
+        self%passes = self%passes + 1
+        if (self%integers%bits == 8) then
+            if (self%passes < passes_with_8_bits) return
+            self%integers%bits = 16
+            call start_integer_screen(self%integers, self%screen)
+        end if
+        call keep_after(self%quantized, self%passes)
+    end subroutine count_pass
 
     !> A thread's batch, for the caller to fill with rows.
     function open_batch(self, thread, request) result(found)
@@ -162,5 +205,6 @@ contains
 
         found => self%batches(thread)
         found%request = request
+        if (.not. request%by_joining) found%request%depth = request%depth + self%spare_ranks
     end function open_batch
 end module finders

@@ -4,11 +4,12 @@ module group_screening
     use datasets, only: dataset
     use drifts, only: stored_lower
     use error_bounds, only: at_least, relative_error
-    use finders, only: center_finder
+    use finders, only: center_finder, integer_dots
+    use integer_screening, only: screen_by_dots
     use kinds, only: int32, int64, lanes, sp
     use quantized_rows, only: load_panel
-    use ranking, only: apply_joining_factors, merge_ranks, most_ranks, no_key, rank_deeply, &
-        rank_each_lane, rank_each_point
+    use ranking, only: apply_joining_factors, insert_keys, merge_ranks, most_ranks, no_key, &
+        rank_deeply, rank_each_lane, rank_each_point
     use screens, only: square_in
     use tiles, only: square_tiles, whole_tiles
     implicit none (type, external)
@@ -37,8 +38,8 @@ contains
                 call with_rows_in_lanes(finder, self, data, first_place, last_place, count, queue, &
                     self%key, least, errors)
             else
-                call with_centers_in_lanes(finder, self, first_place, last_place, count, queue, &
-                    least, errors)
+                call with_centers_in_lanes(finder, self, data, first_place, last_place, count, &
+                    queue, least, errors)
             end if
             if (.not. self%request%with_bounds .or. bounds%slots_per_group > 1) return
             stored(:count) = stored_lower(at_least(screen%error, square_in(screen, least(:count)), &
@@ -98,10 +99,11 @@ contains
         end if
     end subroutine with_rows_in_lanes
 
-    subroutine with_centers_in_lanes(finder, self, first_place, last_place, count, queue, least, &
-            errors)
+    subroutine with_centers_in_lanes(finder, self, data, first_place, last_place, count, queue, &
+            least, errors)
         type(center_finder), intent(inout) :: finder
         type(batch), intent(inout) :: self
+        type(dataset), intent(in) :: data
         integer, intent(in) :: first_place, last_place, count, queue(self%capacity)
         integer(int32), intent(out) :: least(most_rows)
         real(sp), intent(out) :: errors(most_rows)
@@ -116,8 +118,12 @@ contains
         slots = merge(finder%bounds%slots_per_group, 1, self%request%with_bounds)
         associate (screen => finder%screen, bounds => finder%bounds)
             do place = first_place, last_place, lanes
-                call square_tiles(screen%columns, screen%panels(:, place / lanes + 1), &
-                    self%points, whole_tiles(count), queue, squares)
+                if (finder%method == integer_dots) then
+                    call screen_by_dots(finder, self, data, place, count, queue, squares)
+                else
+                    call square_tiles(screen%columns, screen%panels(:, place / lanes + 1), &
+                        self%points, whole_tiles(count), queue, squares)
+                end if
                 slot = place / lanes * slots + 1
                 do entry = 1, merge(count, 0, slots > 1)
                     call store_panel(screen%error, squares(:, entry), errors(entry), slots, &
@@ -127,10 +133,17 @@ contains
                     call apply_joining_factors(count, squares, &
                         self%request%joining%shares(place:), weights)
                 end if
-                call rank_each_point(count, squares, place - 1, screen%place_mask, &
-                    self%request%depth, keys)
+                if (finder%method == integer_dots) then
+                    call rank_each_point(count, squares, place - 1, screen%place_mask, 1, keys(:, &
+                        :1))
+                    call insert_keys(count, queue, squares, place - 1, screen%place_mask, &
+                        self%request%depth, keys, self%key)
+                else
+                    call rank_each_point(count, squares, place - 1, screen%place_mask, &
+                        self%request%depth, keys)
+                    call merge_ranks(count, queue, keys, self%key)
+                end if
                 least(:count) = min(least(:count), keys(:count, 1))
-                call merge_ranks(count, queue, keys, self%key)
             end do
         end associate
     end subroutine with_centers_in_lanes

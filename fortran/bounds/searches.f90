@@ -1,11 +1,12 @@
-!> Screens a batch of rows, in float32, against the groups of centres that bounds cannot rule out.
+!> Screens a batch of rows, against the groups of centres that bounds cannot rule out.
 module searches
     use batches, only: batch, most_rows
     use datasets, only: dataset
     use error_bounds, only: at_least, at_most, far_away
-    use finders, only: center_finder
+    use finders, only: center_finder, integer_dots
     use flags, only: flag, list_flagged, word
     use group_screening, only: screen_group
+    use integer_screening, only: load_batch_digits
     use kinds, only: int32, lanes, sp
     use lower_bounds, only: slot_bounds, slots_within
     use quantized_rows, only: drop_coarse_rows, fetch_rows, load_rows
@@ -34,7 +35,9 @@ contains
             if (screen%groups > 1 .or. .not. screen%rows_in_lanes) self%key(:self%count, :) = no_key
             self%unscreened(:self%count) = far_away
             call fetch_rows(finder%quantized, data, screen, self%row(:self%count), self%points)
-            if (.not. screen%rows_in_lanes) then
+            if (finder%method == integer_dots) then
+                call load_batch_digits(finder, self, data)
+            else if (.not. screen%rows_in_lanes) then
                 call load_rows(finder%quantized, data, screen, self%count, self%row, self%points, &
                     self%error)
             end if
@@ -65,7 +68,7 @@ contains
             end if
             call read_keys(self, screen, request%wanted, self%key)
         end associate
-        call drop_coarse_rows(finder%quantized, self%count, self%row, self%error, self%runner_up)
+        call drop_coarse_rows(finder%quantized, self%count, self%row, self%runner_up)
     contains
         subroutine screen_queues()
             do group = 1, finder%screen%groups
@@ -174,7 +177,8 @@ contains
                     associate (square => square_in(screen, keys(member, key)))
                         self%lower(member, rank) = at_least(screen%error, square, &
                             self%error(member))
-                        self%upper(member, rank) = at_most(screen%error, square, self%error(member))
+                        self%upper(member, rank) = at_most(screen%key_error, square, &
+                            self%error(member))
                     end associate
                 end do
                 self%center(:self%count, rank) = place_in(screen, keys(:self%count, key))
@@ -197,6 +201,6 @@ contains
         real(sp), intent(in) :: errors(count)
         real(sp), intent(out) :: distances(count)
 
-        distances = at_most(screen%error, square_in(screen, keys), errors)
+        distances = at_most(screen%key_error, square_in(screen, keys), errors)
     end subroutine upper_bounds
 end module searches

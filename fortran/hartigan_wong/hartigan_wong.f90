@@ -12,14 +12,13 @@ module hartigan_wong
     use datasets, only: dataset, weight_of
     use distances, only: exact_squares, is_close_call, quick_square
     use error_bounds, only: far_away
-    use finders, only: center_finder
+    use finders, only: center_finder, count_pass
     use first_choices, only: first_choice_loop
     use kinds, only: checked, dp, int64
     use loops, only: chunk_size, resume_loop, run_loop
     use optimal_lookahead, only: optimal_lookahead_loop
     use pacing, only: is_due, timer
     use partitions, only: center_on_means, center_on_plain_means, has_empty_cluster, partition
-    use quantized_rows, only: count_pass
     use quick_lookahead, only: quick_lookahead_loop
     use status, only: converged, empty_cluster, iteration_limit, paused, run_progress
     use summing, only: sum_rows
@@ -75,7 +74,7 @@ contains
                     ifault = iteration_limit
                 else if (.not. escapes_cycle(self, clusters, progress, ifault)) then
                     progress = run_progress(iteration=progress%iteration + 1, moved=0)
-                    call count_pass(finder%quantized)
+                    call count_pass(finder)
                     call enter_phase(self, optimal_transfer)
                 end if
             case (optimal_transfer)
@@ -150,7 +149,7 @@ contains
             self%optimal_steps = self%optimal_steps + data%rows
             self%last_transfer = self%steps
             self%sweeps = 0
-            call count_pass(finder%quantized)
+            call count_pass(finder)
             call enter_phase(self, quick_transfer)
         end if
     end subroutine optra
@@ -163,7 +162,7 @@ contains
         type(run_progress), intent(inout) :: progress
         integer(int64), intent(in) :: row
 
-        real(dp) :: weight
+        real(dp) :: weight, saving, least_cost
         integer :: own, target, best, count, entry
         logical :: stands, gains, close_call
 
@@ -192,7 +191,7 @@ contains
         self%second(row) = best
 
         if (.not. gains) return
-        if (.not. is_real_gain(clusters, data, row, self%second(row))) return
+        if (.not. is_real_gain(clusters, data, row, best, saving, least_cost)) return
         call swap(self, clusters, finder, data, progress, row, &
             live_until=self%optimal_steps + row + data%rows)
         call note_departure(self, clusters, finder, own)
@@ -208,7 +207,7 @@ contains
 
         !> The paper's comparison: the second choice first, then the others in order.
         subroutine compare_clusters()
-            real(dp) :: least_cost, factor, saving
+            real(dp) :: factor
 
             best = self%second(row)
             least_cost = self%squares(2) * joining_factor(clusters%weights(best), weight)
@@ -330,7 +329,8 @@ contains
         if (.not. squares(2) < break_even()) then
             self%block%wasted = self%block%wasted + idle_turn_cost &
                 + idle_turn_cost_per_column * data%columns
-        else if (is_real_gain(clusters, data, row, self%second(row))) then
+        else if (is_real_gain(clusters, data, row, second, squares(1) * leaving_factor(clusters, &
+            own, weight), squares(2) * joining_factor(clusters%weights(second), weight))) then
             call swap(self, clusters, finder, data, progress, row, &
             live_until=self%optimal_steps + data%rows + 1)
             self%idle_since = self%optimal_steps

@@ -9,7 +9,7 @@ module optimal_lookahead
     use error_bounds, only: far_away, unless_clamped
     use finders, only: center_finder, open_batch
     use flags, only: flag, list_flagged
-    use kinds, only: checked, int32, int64, sp
+    use kinds, only: checked, dp, int32, int64, sp
     use loops, only: loop_chunk
     use lower_bounds, only: exclude_centers, least_bounds
     use searches, only: search
@@ -30,9 +30,9 @@ contains
         type(loop_chunk), intent(in) :: chunk
 
         associate (state => self%state, at => chunk%first - self%state%block%first + 1)
-            call find_targets(state, self%finder, self%data, chunk%first, chunk%last, &
-                open_batch(self%finder, chunk%thread, search_request(wanted=2, depth=3, &
-                with_bounds=.true., exclusions=state%exclusions, by_joining=.true., &
+            call find_targets(state, self%finder, self%data, self%clusters%centers, chunk%first, &
+                chunk%last, open_batch(self%finder, chunk%thread, search_request(wanted=2, &
+                depth=3, with_bounds=.true., exclusions=state%exclusions, by_joining=.true., &
                 joining=state%joining)), self%clusters%labels(chunk%first:chunk%last), &
                 state%second(chunk%first:chunk%last), state%margins(chunk%first:chunk%last), &
                 state%to_second(chunk%first:chunk%last), state%block%targets(at:), &
@@ -42,11 +42,12 @@ contains
     end subroutine look_ahead
 
     !> Keeps each row's second choice as its target where bounds allow, and searches the rest.
-    subroutine find_targets(state, finder, data, first, last, found, labels, second, stored, &
-            to_second, targets, to_others, margins, drift_or_void, drift)
+    subroutine find_targets(state, finder, data, centers, first, last, found, labels, second, &
+            stored, to_second, targets, to_others, margins, drift_or_void, drift)
         type(transfer_state), intent(in) :: state
         type(center_finder), intent(inout) :: finder
         type(dataset), intent(in) :: data
+        real(dp), intent(in), contiguous :: centers(:, :)
         integer(int64), intent(in) :: first, last
         type(batch), intent(inout) :: found
         integer, intent(in) :: labels(first:last), second(first:last)
@@ -85,7 +86,7 @@ contains
                 found%excluded(member, :) = [labels(row), second(row)]
             end do
             call search(finder, found, data)
-            if (checked) call check_search(finder, found, data, finder%drift%snapshots)
+            if (checked) call check_search(finder, found, data, centers)
             call read_search(state%joining%shares, finder%screen%place_of, state%floor_shares, &
                 state%live_until)
             do rank = 1, 2

@@ -55,7 +55,7 @@ contains
             other = state%second(row)
             if (state%phase == optimal_transfer) then
                 other = state%block%targets(row - state%block%first + 1)
-                call check_stored(finder, data, row, [own, other])
+                call check_stored(finder, data, row, clusters%centers, [own, other])
                 call forbid(minloc(costs, dim=1) /= other .and. (row < due .or. target_stands( &
                     state, clusters, finder, row, weight_of(data, row), other)), &
                     "a row's target is not the cheapest cluster to join")

@@ -100,7 +100,7 @@ contains
         call take(memory, self%block%changed, by_cluster)
         call take(memory, self%block%targets, in_block)
         call take(memory, self%block%to_others, in_block)
-        call lay_out_watch(self%watch, memory, finder%screen%columns, finder%centers, rows)
+        call lay_out_watch(self%watch, memory, rows)
     end subroutine lay_out_transfers
 
     !> Makes every cluster live, and gives no row a margin.

@@ -9,7 +9,7 @@ module distances
     implicit none (type, external)
     private
     public :: exact_squares, is_close_call
-    public :: quick_dot, quick_square, quick_square_between, unrounded_square
+    public :: quick_dot, quick_square, quick_square_between
 
     integer, parameter, public :: parts = 8
 
@@ -75,7 +75,7 @@ contains
         real(dp), intent(in) :: factor, center(length)
         real(dp) :: total
 
-        real(dp) :: sums(parts)
+        real(dp) :: partial(parts)
         integer :: done, part
 
         include "parts.inc"
@@ -87,31 +87,12 @@ contains
         end function term
     end function sum_in_parts
 
-    !> To a mean that is a centre plus a far smaller residue.
-    pure function unrounded_square(length, row, center, residue) result(total)
-        integer, intent(in) :: length
-        real(wp), intent(in) :: row(length)
-        real(dp), intent(in) :: center(length), residue(length)
-        real(dp) :: total
-
-        real(dp) :: sums(parts)
-        integer :: done, part
-
-        include "parts.inc"
-    contains
-        pure real(dp) function term(column)
-            integer, intent(in) :: column
-
-            term = ((row(column) - center(column)) - residue(column))**2
-        end function term
-    end function unrounded_square
-
     pure function quick_square_between(length, one, other) result(total)
         integer, intent(in) :: length
         real(dp), intent(in) :: one(length), other(length)
         real(dp) :: total
 
-        real(dp) :: sums(parts)
+        real(dp) :: partial(parts)
         integer :: done, part
 
         include "parts.inc"
@@ -128,7 +109,7 @@ contains
         real(dp), intent(in) :: one(length), other(length)
         real(dp) :: total
 
-        real(dp) :: sums(parts)
+        real(dp) :: partial(parts)
         integer :: done, part
 
         include "parts.inc"

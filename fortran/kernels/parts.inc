@@ -4,15 +4,15 @@ total = 0
 if (length >= parts) then
     !$omp simd
     do part = 1, parts
-        sums(part) = term(part)
+        partial(part) = term(part)
     end do
     do done = parts, length - parts, parts
         !$omp simd
         do part = 1, parts
-            sums(part) = sums(part) + term(done + part)
+            partial(part) = partial(part) + term(done + part)
         end do
     end do
-    total = sum(sums(:parts / 2) + sums(parts / 2 + 1:))
+    total = sum(partial(:parts / 2) + partial(parts / 2 + 1:))
 end if
 !GCC$ novector
 do part = length - mod(length, parts) + 1, length

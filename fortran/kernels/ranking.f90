@@ -7,7 +7,7 @@ module ranking
     use tiles, only: square_tiles, whole_tiles
     implicit none (type, external)
     private
-    public :: rank_each_point, rank_each_lane, rank_deeply, merge_ranks
+    public :: rank_each_point, rank_each_lane, rank_deeply, merge_ranks, insert_keys
     public :: apply_joining_factors
 
     !> Enough for a row's own centre, its second choice, and a bound on the rest.
@@ -170,6 +170,41 @@ contains
             end associate
         end do
     end subroutine merge_ranks
+
+    !> Takes a panel's keys into each queued row's smallest so far, to any depth. With many panels
+    !> that is seldom needed, so a branch beats ranking them all.
+    pure subroutine insert_keys(count, queue, squares, first_place, place_mask, depth, least, keys)
+        integer, intent(in) :: count, queue(count), first_place, depth
+        real(sp), intent(in) :: squares(lanes, count)
+        integer(int32), intent(in) :: place_mask, least(count)  !< Each row's in this panel
+        integer(int32), intent(inout) :: keys(most_points, depth)
+
+        integer(int32) :: key, next, carried
+        integer :: entry, rank, lane
+
+        do entry = 1, count
+            key = least(entry)
+            associate (row => queue(entry))
+                do while (key < keys(row, depth))
+                    carried = key
+                    !GCC$ novector
+                    do rank = 1, depth
+                        next = max(carried, keys(row, rank))
+                        keys(row, rank) = min(carried, keys(row, rank))
+                        carried = next
+                    end do
+                    next = no_key
+                    !GCC$ unroll 1
+                    do lane = 1, lanes  ! As in rank_each_point
+                        next = min(next, iand(no_key, not(key) &
+                            + key_of(squares(lane, entry), first_place + lane - 1, place_mask)))
+                    end do
+                    if (next > no_key + not(key)) exit  ! The panel has no more
+                    key = next - not(key)
+                end do
+            end associate
+        end do
+    end subroutine insert_keys
 
     !> Turns squared distances into costs of joining. The centres' shares are by lane, and the
     !> rows' weights by point.

@@ -1,10 +1,11 @@
 !> The float32 distance kernels. This file and ranking.f90 alone are compiled with fused
 !> multiply-add and with sums in any order, which the screen's error margin allows for.
 module tiles
-    use kinds, only: lanes, sp, tile_points
+    use kinds, only: int16, int32, lanes, sp, tile_points
     implicit none (type, external)
     private
-    public :: square_tiles, square_narrow_tiles, square_pairs, measure_stretches, whole_tiles
+    public :: square_tiles, square_narrow_tiles, square_pairs, square_between, whole_tiles
+    public :: measure_point, round_point
 
     !> For a panel of only a few points. Fewer sums at once would wait on each addition.
     integer, parameter, public :: narrow_lanes = 8, narrow_points = 8
@@ -50,25 +51,45 @@ contains
         end do
     end subroutine square_pairs
 
-    !> A point's squared length, the greatest of any stretch of its columns, and its largest value.
-    pure subroutine measure_stretches(columns, point, stretch, square, longest_square, widest)
-        integer, intent(in) :: columns, stretch
-        real(sp), intent(in) :: point(columns)
-        real(sp), intent(out) :: square, longest_square, widest
+    pure real(sp) function square_between(columns, one, other)
+        integer, intent(in) :: columns
+        real(sp), intent(in) :: one(columns), other(columns)
 
-        real(sp) :: part
-        integer :: first
+        square_between = sum((one - other)**2)
+    end function square_between
+
+    !> A point's squared length and its largest value.
+    pure subroutine measure_point(columns, point, square, widest)
+        integer, intent(in) :: columns
+        real(sp), intent(in) :: point(columns)
+        real(sp), intent(out) :: square, widest
+
+        integer(int32) :: bits  ! Which order as the values do, and have a quicker maximum
+        integer :: column
 
         square = 0
-        longest_square = 0
-        do first = 1, columns, stretch
-            part = sum(point(first:min(first + stretch - 1, columns))**2)
-            square = square + part
-            longest_square = max(longest_square, part)
+        bits = 0
+        do column = 1, columns
+            square = square + point(column)**2
+            bits = max(bits, transfer(abs(point(column)), bits))
         end do
-        widest = 0
-        do first = 1, columns
-            widest = max(widest, abs(point(first)))
+        widest = transfer(bits, widest)
+    end subroutine measure_point
+
+    !> Rounds point * gain to whole numbers, and sums the squares of what that leaves.
+    pure subroutine round_point(columns, point, gain, digits, residual)
+        integer, intent(in) :: columns
+        real(sp), intent(in) :: point(columns), gain
+        integer(int16), intent(out) :: digits(columns)
+        real(sp), intent(out) :: residual
+
+        integer :: column, digit
+
+        residual = 0
+        do column = 1, columns
+            digit = int(point(column) * gain + sign(0.5_sp, point(column)))
+            digits(column) = int(digit, int16)
+            residual = residual + (point(column) * gain - digit)**2
         end do
-    end subroutine measure_stretches
+    end subroutine round_point
 end module tiles

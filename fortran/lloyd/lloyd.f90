@@ -4,12 +4,11 @@ module lloyd
     use assignment, only: assign_rows, shrink_margins
     use cycles, only: has_repeated
     use datasets, only: dataset
-    use finders, only: center_finder, freeze_centers, update_bounds
+    use finders, only: center_finder, count_pass, freeze_centers, update_bounds
     use kinds, only: int64
     use lloyd_states, only: lloyd_state
     use pacing, only: is_due, timer
     use partitions, only: center_on_means, has_empty_cluster, partition
-    use quantized_rows, only: count_pass
     use status, only: converged, empty_cluster, iteration_limit, paused, run_progress
     use summing, only: sum_moves, sum_rows
     implicit none (type, external)
@@ -60,7 +59,7 @@ contains
                 call freeze_centers(finder, clusters%centers)
                 call update_bounds(finder)
             end if
-            call count_pass(finder%quantized)
+            call count_pass(finder)
             progress%iteration = progress%iteration + 1
             outcome = merge(iteration_limit, paused, progress%iteration >= limit)
             ! Only rows whose centres are equally near within rounding can go round in a circle.

@@ -37,7 +37,7 @@ contains
             if (finder%bounds%slots == 1) cycle
             call forbid(state%to_own(row) + finder%drift%total(own) &
                 < min(near, real(trusted_radius, dp)), "Lloyd's stored upper bound is too low")
-            call check_stored(finder, data, row, [own])
+            call check_stored(finder, data, row, clusters%centers, [own])
         end do
     end subroutine check_assigned
 end module lloyd_checks

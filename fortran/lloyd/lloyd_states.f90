@@ -33,7 +33,7 @@ contains
         call take(memory, self%to_own, [rows])
         call lay_out_log(self%moves, memory, rows, chunk_size(rows, columns, clusters, threads))
         call take(memory, self%losses, [integer(int64) :: clusters])
-        call lay_out_watch(self%watch, memory, columns, clusters, 0_int64)
+        call lay_out_watch(self%watch, memory, 0_int64)
     end subroutine lay_out_lloyd
 
     subroutine start_lloyd(self)

@@ -5,7 +5,7 @@ module partitions
     use drifts, only: center_drift, measure_drift
     use kinds, only: dp, int64
     use loops, only: loop, loop_chunk, run_loop
-    use sums, only: cluster_sums, keep_direction, lay_out_sums, members_in, sum_cluster_afresh, &
+    use sums, only: cluster_sums, lay_out_sums, members_in, sum_cluster_afresh, &
         take_mean, take_plain_mean
     use tuning, only: center_values_in_a_chunk
     implicit none (type, external)
@@ -18,7 +18,7 @@ module partitions
         logical :: follows_sums  !< Whether the centres are the means that `totals` gives
         integer, pointer, contiguous :: labels(:) => null()
         real(dp), pointer, contiguous :: centers(:, :) => null(), weights(:) => null()
-        real(dp), pointer, contiguous :: residues(:, :) => null()  !< Exact mean less centre
+        real(dp), pointer, contiguous :: roundings(:) => null()  !< No exact mean is further off
         integer(int64), pointer, contiguous :: members(:) => null()  !< Rows of positive weight
         type(cluster_sums) :: totals
     end type partition
@@ -43,7 +43,7 @@ contains
         self%count = count
         call take(memory, self%labels, [rows])
         call take(memory, self%centers, [integer(int64) :: columns, count])
-        call take(memory, self%residues, [integer(int64) :: columns, count])
+        call take(memory, self%roundings, [integer(int64) :: count])
         call take(memory, self%weights, [integer(int64) :: count])
         call take(memory, self%members, [integer(int64) :: count])
         call lay_out_sums(self%totals, memory, columns, count)
@@ -95,14 +95,14 @@ contains
 
         logical :: reliable
 
-        associate (center => self%centers(:, cluster), residue => self%residues(:, cluster), &
+        associate (center => self%centers(:, cluster), rounding => self%roundings(cluster), &
                 weight => self%weights(cluster))
-            call take_mean(self%totals, cluster, center, residue, weight, reliable)
+            call take_mean(self%totals, cluster, data%spherical, center, rounding, weight, reliable)
             if (after_moves .and. .not. reliable) then
                 call sum_cluster_afresh(self%totals, data, self%labels, cluster)
-                call take_mean(self%totals, cluster, center, residue, weight, reliable)
+                call take_mean(self%totals, cluster, data%spherical, center, rounding, weight, &
+                    reliable)
             end if
-            if (data%spherical) call keep_direction(center, drift%snapshots(:, cluster))
             call measure_drift(drift, cluster, center)
         end associate
         self%members(cluster) = members_in(self%totals, cluster)

@@ -5,11 +5,12 @@
 module sums
     use arenas, only: arena, take
     use datasets, only: dataset, scale_of, weight_of
+    use distances, only: parts
     use kinds, only: dp, int64, wp
     implicit none (type, external)
     private
     public :: lay_out_sums, add_rows, take_mean, take_plain_mean, members_in
-    public :: is_as_if_fresh, keep_direction, sum_cluster_afresh, weight_without
+    public :: is_as_if_fresh, unrounded_square, sum_cluster_afresh, weight_without
 
     integer, parameter :: high = 1, low = 2
     !> Beyond this share of a sum, a low part's own rounding could reach the mean's last digits.
@@ -148,59 +149,100 @@ contains
         end subroutine add_product
     end subroutine add_rows
 
-    !> A cluster's mean, what rounding took from it, and its weight.
-    subroutine take_mean(self, cluster, mean, residue, weight, reliable)
+    !> A cluster's mean or its direction, how far rounding has moved that, and its weight.
+    subroutine take_mean(self, cluster, spherical, mean, rounding, weight, reliable)
         type(cluster_sums), intent(inout) :: self
         integer, intent(in) :: cluster
-        real(dp), intent(out) :: mean(self%columns), residue(self%columns), weight
+        logical, intent(in) :: spherical
+        real(dp), intent(inout) :: mean(self%columns)  !< Stays, if unit rows cancel
+        real(dp), intent(out) :: rounding, weight
         logical, intent(out) :: reliable  !< False once huge rows have come and gone
 
-        call divide(self%columns, self%totals(:, :, cluster), mean, residue, weight, reliable)
+        call divide(self%columns, self%totals(:, :, cluster))
+    contains
+        subroutine divide(columns, total)
+            integer, intent(in) :: columns
+            real(dp), intent(inout) :: total(columns + 2, 2)
+
+            real(dp) :: weight_low, quotient, noise, magnitude
+            integer :: column
+
+            call total_weight(total(columns + 1, :), weight, weight_low)
+            noise = total(columns + 2, low)
+            magnitude = 0
+            do column = 1, columns
+                noise = max(noise, abs(total(column, low)))
+                magnitude = max(magnitude, abs(total(column, high) + total(column, low)))
+            end do
+            total(columns + 2, low) = noise
+            magnitude = magnitude / weight
+            rounding = 2 * epsilon(weight) * sqrt(real(columns, dp)) * magnitude
+            reliable = noise <= largest_low_part * magnitude * weight &
+                .and. abs(total(columns + 1, low)) <= largest_low_part * weight
+            if (spherical .and. magnitude < 1.0e-100_dp) return
+            do column = 1, columns
+                quotient = (total(column, high) + total(column, low)) / weight
+                mean(column) = quotient + remainder_of(total(column, high), total(column, low), &
+                    quotient, weight, weight_low)
+            end do
+            if (spherical) call normalize(mean)
+        end subroutine divide
     end subroutine take_mean
 
-    pure subroutine divide(columns, total, mean, residue, weight, reliable)
-        integer, intent(in) :: columns
-        real(dp), intent(inout) :: total(columns + 2, 2)
-        real(dp), intent(out) :: mean(columns), residue(columns), weight
-        logical, intent(out) :: reliable
+    pure subroutine total_weight(total, weight, weight_low)
+        real(dp), intent(in) :: total(:)
+        real(dp), intent(out) :: weight, weight_low
 
-        real(dp) :: weight_low, quotient, remainder, noise, magnitude
-        integer :: column
-
-        weight = total(columns + 1, high)
+        weight = total(high)
         weight_low = 0
-        call add_exactly(weight, weight_low, total(columns + 1, low))
-        noise = total(columns + 2, low)
-        magnitude = 0
-        do column = 1, columns
-            quotient = (total(column, high) + total(column, low)) / weight
-            remainder = ((total(column, high) - quotient * weight) + total(column, low) &
-                - product_error(quotient, weight) - quotient * weight_low) / weight
-            mean(column) = quotient + remainder
-            residue(column) = remainder - (mean(column) - quotient)
-            noise = max(noise, abs(total(column, low)))
-            magnitude = max(magnitude, abs(quotient))
-        end do
-        total(columns + 2, low) = noise
-        reliable = noise <= largest_low_part * magnitude * weight &
-            .and. abs(total(columns + 1, low)) <= largest_low_part * weight
-    end subroutine divide
+        call add_exactly(weight, weight_low, total(low))
+    end subroutine total_weight
+
+    !> What a rounded quotient of two double-double numbers lacks.
+    elemental real(dp) function remainder_of(sum_high, sum_low, quotient, weight, weight_low)
+        real(dp), intent(in) :: sum_high, sum_low, quotient, weight, weight_low
+
+        remainder_of = ((sum_high - quotient * weight) + sum_low - product_error(quotient, weight) &
+            - quotient * weight_low) / weight
+    end function remainder_of
+
+    !> From a row to a cluster's mean as it would be without rounding.
+    pure real(dp) function unrounded_square(self, cluster, row) result(total)
+        type(cluster_sums), intent(in) :: self
+        integer, intent(in) :: cluster
+        real(wp), intent(in) :: row(self%columns)
+
+        real(dp) :: partial(parts), weight, weight_low
+        integer :: length, done, part
+
+        length = self%columns
+        call total_weight(self%totals(length + 1, :, cluster), weight, weight_low)
+        include "parts.inc"
+    contains
+        pure real(dp) function term(column)
+            integer, intent(in) :: column
+
+            real(dp) :: quotient, remainder, mean
+
+            associate (total => self%totals(column, :, cluster))
+                quotient = (total(high) + total(low)) / weight
+                remainder = remainder_of(total(high), total(low), quotient, weight, weight_low)
+            end associate
+            mean = quotient + remainder
+            term = ((row(column) - mean) - (remainder - (mean - quotient)))**2
+        end function term
+    end function unrounded_square
 
     !> Scales the mean of unit rows to unit length, unless it has that within rounding: the mean of
     !> equal rows must stay on them.
-    pure subroutine keep_direction(mean, fallback)
+    pure subroutine normalize(mean)
         real(dp), intent(inout), contiguous :: mean(:)
-        real(dp), intent(in) :: fallback(:)  !< For rows that cancel, when any direction will do
 
         real(dp) :: length
 
         length = sqrt(sum(mean**2))
-        if (length < 1.0e-100_dp) then
-            mean = fallback
-        else if (abs(length - 1) > (size(mean) + 4) * epsilon(length)) then
-            mean = mean / length
-        end if
-    end subroutine keep_direction
+        if (abs(length - 1) > (size(mean) + 4) * epsilon(length)) mean = mean / length
+    end subroutine normalize
 
     !> The mean as AS 136 rounds it: after one pass, the high part is the plain sum in row order.
     subroutine take_plain_mean(self, cluster, mean, weight)

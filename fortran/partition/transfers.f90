@@ -4,11 +4,11 @@
 !> AS 136's does, which is what reproduces its choices on exact ties.
 module transfers
     use datasets, only: dataset, weight_of
-    use distances, only: unrounded_square
+    use distances, only: is_close_call
     use drifts, only: center_drift, measure_drift
     use kinds, only: dp, int64, wp
     use partitions, only: center_on_mean, partition
-    use sums, only: add_rows, weight_without
+    use sums, only: add_rows, unrounded_square, weight_without
     implicit none (type, external)
     private
     public :: joining_factor, leaving_factor, can_leave, is_real_gain, transfer_row
@@ -58,26 +58,27 @@ contains
     !> Whether a move that looks better is so for the unrounded means too, and by more than
     !> rounding. Inertia then truly falls with each one, so they must come to an end.
     !> AS 136's running means have no such reference, and its word is taken.
-    pure logical function is_real_gain(clusters, data, row, to)
+    pure logical function is_real_gain(clusters, data, row, to, saving, cost)
         type(partition), intent(in) :: clusters
         type(dataset), intent(in) :: data
         integer(int64), intent(in) :: row
         integer, intent(in) :: to
+        real(dp), intent(in) :: saving, cost  !< Of leaving and joining, by the rounded centres
 
         real(dp), parameter :: least_gain = 1.0e-12_dp
-        real(dp) :: to_own, to_other, weight
+        real(dp) :: weight, leaving
         integer :: from
 
         is_real_gain = .true.
         if (.not. clusters%follows_sums) return
         from = clusters%labels(row)
-        to_own = unrounded_square(data%columns, data%x(:, row), clusters%centers(:, from), &
-            clusters%residues(:, from))
-        to_other = unrounded_square(data%columns, data%x(:, row), clusters%centers(:, to), &
-            clusters%residues(:, to))
         weight = weight_of(data, row)
-        is_real_gain = to_other * joining_factor(clusters%weights(to), weight) &
-            < to_own * leaving_factor(clusters, from, weight) * (1 - least_gain)
+        leaving = leaving_factor(clusters, from, weight)
+        if (.not. is_close_call((sqrt(cost) + clusters%roundings(to) &
+            + sqrt(leaving) * clusters%roundings(from))**2, saving)) return
+        is_real_gain = unrounded_square(clusters%totals, to, data%x(:, row)) &
+            * joining_factor(clusters%weights(to), weight) &
+            < unrounded_square(clusters%totals, from, data%x(:, row)) * leaving * (1 - least_gain)
     end function is_real_gain
 
     !> Moves a row to another cluster, and updates both centres.

@@ -4,13 +4,11 @@ module query_plans
     use batches, only: search_request
     use direct_distances, only: wide_lanes
     use expansions, only: expansion, lay_out_expansion, start_expansion
-    use finders, only: center_finder, direct, float32_screen, int16_screen, lay_out_for_query, &
-        no_screen, start_finder
-    use integer_screens, only: most_integer_columns
+    use finders, only: center_finder, direct, lay_out_for_query, screen_for, no_screen, start_finder
     use kinds, only: dp, int64, tile_points
     use ranking, only: most_ranks
     use tuning, only: chosen, direct_steps, direct_steps_if_measured, direct_steps_per_column, &
-        integer_screen_shapes, path_query, rows_worth_a_screen
+        path_query, rows_worth_a_screen
     implicit none (type, external)
     private
     public :: lay_out_query, start_query
@@ -48,19 +46,13 @@ contains
         steps = direct_steps
         if (measured) steps = direct_steps_if_measured + direct_steps_per_column &
             * int(columns, int64)
-        self%method = float32_screen
-        if (any(columns >= integer_screen_shapes(1, :) .and. centers &
-            > integer_screen_shapes(2, :))) then
-            self%method = int16_screen
-        end if
+        self%method = screen_for(columns)
         if (rows < rows_worth_a_screen) self%method = no_screen
         if (centers * (columns + 2_int64 * wanted) <= steps .and. .not. self%expanded%in_use) then
             self%method = direct
         end if
         self%method = merge(direct, chosen(path_query, self%method), manhattan)
-        if (self%method == int16_screen .and. columns > most_integer_columns) then
-            self%method = float32_screen
-        end if
+        if (self%method /= no_screen .and. self%method /= direct) self%method = screen_for(columns)
 
         width = merge(wide_lanes, 1, self%method == direct)
         ! The extra keeps threads off each other's cache lines.

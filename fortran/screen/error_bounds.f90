@@ -16,8 +16,8 @@ module error_bounds
     !> Centres are clamped to a box, which brings them no further from any row inside it, so lower
     !> bounds hold. Rows, and upper bounds, beyond this radius are given up.
     real(sp), parameter, public :: trusted_radius = 2.0_sp**48
-    real(sp), parameter :: box_edge = 4 * trusted_radius
-    real(sp), parameter :: underflow_error = 2.0_sp**(-60)
+    real(sp), parameter, public :: box_edge = 4 * trusted_radius
+    real(sp), parameter, public :: underflow_error = 2.0_sp**(-60)
 
     !> Factors that take a screened distance to below and above the exact one of its two points.
     type, public :: relative_error

@@ -1,185 +1,187 @@
-!> Narrows the centres down to a few for each long row, by dot products in 16-bit integers.
+!> The screen for long rows: lower bounds on distances, from dot products of quantised points.
 !>
-!> They have about three digits: too few to decide between close centres, but enough to rule out
-!> the rest.
+!> By the triangle inequality, a distance is within the two points' rounding errors of that between
+!> their quantised forms. With 16 bits that is usually close enough to serve as the distance itself.
+!> Where it is not, and the centre may be among the nearest, the caller measures it in float32.
 module integer_screens
     use arenas, only: arena, take
-    use datasets, only: dataset
-    use error_bounds, only: largest_square, trusted_radius
-    use flags, only: flag, list_flagged
-    use integer_tiles, only: add_stretch, integer_lanes
-    use kinds, only: int16, int32, int64, lanes, sp, tile_points
-    use screened_rows, only: convert_row
+    use error_bounds, only: largest_square, unit_roundoff
+    use flags, only: flag
+    use integer_tiles, only: dot_tiles_16, dot_tiles_8
+    use kinds, only: int8, int16, int32, int64, lanes, sp, vector_bits
+    use quantization, only: padded_width, quantize, rounding
     use screens, only: float_screen
-    use tiles, only: measure_stretches, whole_tiles
     implicit none (type, external)
     private
-    public :: lay_out_integer_screen, start_integer_screen, round_rows, take_dots, list_by_dots
+    public :: lay_out_integer_screen, start_integer_screen, round_center, to_unsigned
+    public :: bound_squares, flag_coarse
 
-    !> Columns summed in 16 bits. No such stretch of a point is longer than `longest` digits, so
-    !> that the high halves of their products cannot overflow.
-    integer, parameter :: stretch = 64
-    real(sp), parameter :: longest = 46000, largest_digit = 32700
-    !> The stretches of a longer row could overflow 32 bits.
-    integer, parameter, public :: most_integer_columns = stretch * 2**16
-
-    !> A point as digits * unit, and its squared length.
-    type, public :: rounding
-        real(sp) :: unit, square
-    end type rounding
+    !> Of a square from its expansion in float32, relative to the two squared lengths.
+    real(sp), parameter :: cancellation = 12 * unit_roundoff
 
     type, public :: integer_screen
-        integer :: columns, centers, places = 0
-        !> A true dot product, in units of 2**16 digits, is within these of the one summed.
-        real(sp) :: below, above
-        real(sp) :: square_error  !< Relative, of a squared length
-        integer(int16), pointer, contiguous :: panels(:, :) => null()
-        real(sp), pointer, contiguous :: units(:) => null(), squares(:) => null()
+        integer :: bits = 16
+        real(sp) :: tolerance = 0  !< How far a bound that serves as a distance may be below it
+        ! By place
+        integer(int16), pointer, contiguous :: digits(:, :) => null()
+        integer(int8), pointer, contiguous :: bytes(:, :) => null()  !< Instead, with 8 bits
+        integer(int32), pointer, contiguous :: biases(:) => null()   !< What unsigned rows add
+        real(sp), pointer, contiguous :: units(:) => null(), squares(:) => null(), &
+            errors(:) => null()
     end type integer_screen
 
 contains
 
-    subroutine lay_out_integer_screen(self, memory, screen)
+    subroutine lay_out_integer_screen(self, memory, screen, bits)
         type(integer_screen), intent(out) :: self
         type(arena), intent(inout) :: memory
         type(float_screen), intent(in) :: screen
+        integer, intent(in) :: bits  !< At first; 16 may follow 8
 
-        self%columns = screen%columns
-        self%centers = screen%centers
-        self%places = screen%centers + modulo(-screen%centers, integer_lanes)
-        call take(memory, self%panels, [integer(int64) :: integer_lanes * int(self%columns, &
-            int64), self%places / integer_lanes])
-        call take(memory, self%units, [integer(int64) :: self%places])
-        call take(memory, self%squares, [integer(int64) :: self%places])
+        integer(int64) :: places
+
+        self%bits = bits
+        self%tolerance = tolerance_for(screen%columns)
+        places = screen%places
+        call take(memory, self%digits, [int(padded_width(screen%columns, 16), int64), places])
+        call take(memory, self%bytes, [int(padded_width(screen%columns, 8), int64), &
+            merge(places, 0_int64, bits == 8)])
+        call take(memory, self%biases, [places])
+        call take(memory, self%units, [places])
+        call take(memory, self%squares, [places])
+        call take(memory, self%errors, [places])
     end subroutine lay_out_integer_screen
 
-    !> Rounds the centres of a screen that has one group.
-    subroutine start_integer_screen(self, screen, digits)
+    !> Twice the usual 16-bit errors of two points whose lengths add up to six times their distance.
+    pure real(sp) function tolerance_for(columns)
+        integer, intent(in) :: columns
+
+        tolerance_for = 2 * 6 * sqrt(columns / 12.0_sp) / 46000
+    end function tolerance_for
+
+    subroutine start_integer_screen(self, screen)
         type(integer_screen), intent(inout) :: self
         type(float_screen), intent(in) :: screen
-        integer(int16), intent(out) :: digits(self%columns)  !< Scratch
 
-        type(rounding) :: rounded
-        integer :: center
+        integer :: place
 
-        ! Truncating both points costs under 2 sqrt(stretch) longest / 2**16 a stretch, and
-        ! float32 under 1. Each product's high half is rounded down.
-        self%below = ((self%columns - 1) / stretch + 1) &
-            * (1.41_sp * sqrt(real(min(self%columns, stretch), sp)) + 1)
-        self%above = self%below + self%columns
-        self%square_error = 1 - screen%error%below
-        self%panels(:, size(self%panels, 2)) = 0
+        self%digits(:, screen%centers + 1:) = 0
+        self%bytes(:, screen%centers + 1:) = 0
+        self%biases = 0
         self%units = 0
+        self%errors = 0
         self%squares = largest_square
-        do center = 1, self%centers
-            call round_to_digits(self%columns, screen%points(:, center), digits, rounded)
-            self%panels(mod(center - 1, integer_lanes) + 1::integer_lanes, &
-                (center - 1) / integer_lanes + 1) = digits
-            self%units(center) = rounded%unit
-            self%squares(center) = rounded%square
+        do place = 1, screen%centers
+            call round_center(self, screen, place)
         end do
     end subroutine start_integer_screen
 
-    !> Rounds up to a panel of rows, and repeats the last to fill its tile.
-    pure subroutine round_rows(screen, data, rows, point, digits, rounded)
+    !> Follows the float32 screen's point at one place.
+    subroutine round_center(self, screen, place)
+        type(integer_screen), intent(inout) :: self
         type(float_screen), intent(in) :: screen
-        type(dataset), intent(in) :: data
-        integer(int64), intent(in) :: rows(:)
-        real(sp), intent(out) :: point(data%columns)  !< Scratch
-        integer(int16), intent(out) :: digits(data%columns, lanes)
-        type(rounding), intent(out) :: rounded(lanes)
+        integer, intent(in) :: place
 
-        real(sp) :: unused
-        integer :: entry
+        type(rounding) :: rounded
 
-        do entry = 1, whole_tiles(size(rows))
-            call convert_row(screen, data, rows(min(entry, size(rows))), point, unused)
-            call round_to_digits(data%columns, point, digits(:, entry), rounded(entry))
-        end do
-    end subroutine round_rows
-
-    pure subroutine round_to_digits(columns, point, digits, rounded)
-        integer, intent(in) :: columns
-        real(sp), intent(in) :: point(columns)
-        integer(int16), intent(out) :: digits(columns)
-        type(rounding), intent(out) :: rounded
-
-        real(sp), parameter :: least_unit = 2.0_sp**(-55)  ! Covers underflow
-        real(sp) :: widest, longest_square, gain
-
-        call measure_stretches(columns, point, stretch, rounded%square, longest_square, widest)
-        rounded%unit = max(sqrt(longest_square) * (1 / longest), widest * (1 / largest_digit), &
-            least_unit)
-        gain = 1 / rounded%unit
-        digits = int(point * gain, int16)
-    end subroutine round_to_digits
-
-    !> Dot products of each point with every centre.
-    pure subroutine take_dots(self, count, points, dots)
-        type(integer_screen), intent(in) :: self
-        integer, intent(in) :: count
-        integer(int16), intent(in) :: points(self%columns, lanes)
-        integer(int32), intent(out) :: dots(self%places, lanes)
-
-        integer :: place, first, column
-
-        do place = 1, self%places, integer_lanes
-            do first = 1, count, tile_points
-                do column = 1, self%columns, stretch
-                    call add_stretch(min(stretch, self%columns - column + 1), column == 1, &
-                        self%panels(integer_lanes * (column - 1_int64) + 1:, place / integer_lanes &
-                        + 1), self%columns, points(column, first), self%places, dots(place, first))
-                end do
-            end do
-        end do
-    end subroutine take_dots
-
-    !> Lists the centres that may be among a row's `wanted` nearest: all, if it is not finite.
-    pure subroutine list_by_dots(self, row, dots, wanted, scratch, flagged, candidates, count)
-        type(integer_screen), intent(in) :: self
-        type(rounding), intent(in) :: row
-        integer(int32), intent(in) :: dots(self%places)
-        integer, intent(in) :: wanted
-        real(sp), intent(out) :: scratch(self%places)
-        integer(int32), intent(out) :: flagged(self%places)
-        integer, intent(out) :: candidates(self%places), count
-
-        call sift(integer_lanes * (self%places / integer_lanes), self%units, self%squares, &
-            scratch, flagged)
-        call list_flagged(self%centers, flagged, candidates, count)
+        call quantize(screen%columns, screen%points(:, place), self%bits, self%digits(:, place), &
+            rounded)
+        self%units(place) = rounded%unit
+        self%squares(place) = rounded%square
+        self%errors(place) = rounded%error
+        if (self%bits == 8) call narrow(self%digits(:, place), self%bytes(:, place))
     contains
-        !> Bounds each squared distance, less the row's own squared length, from both sides.
-        pure subroutine sift(places, units, squares, highs, flagged)
-            integer, intent(in) :: places
-            real(sp), intent(in) :: units(places), squares(places)
-            real(sp), intent(out) :: highs(places)
-            integer(int32), intent(out) :: flagged(places)
+        subroutine narrow(digits, bytes)
+            integer(int16), intent(in) :: digits(screen%columns)
+            integer(int8), intent(out) :: bytes(size(self%bytes, 1))
 
-            real(sp), parameter :: close_call = 1.0e-8_sp  ! In float64
-            real(sp) :: gain, cutoff, passed
-            integer :: place, rank
+            bytes(:size(digits)) = int(digits, int8)
+            bytes(size(digits) + 1:) = 0
+            self%biases(place) = 128 * sum(int(digits))
+        end subroutine narrow
+    end subroutine round_center
 
-            gain = 2.0_sp**17 * row%unit
-            cutoff = huge(cutoff)
-            do place = 1, places
-                highs(place) = squares(place) * (1 + self%square_error) &
-                    - gain * units(place) * (dots(place) - self%below)
-                cutoff = min(cutoff, highs(place))
+    !> Adds 128 to each of a row's 8-bit digits.
+    pure subroutine to_unsigned(columns, digits, bytes)
+        integer, intent(in) :: columns
+        integer(int16), intent(in) :: digits(columns)
+        integer(int8), intent(out) :: bytes(padded_width(columns, 8))
+
+        bytes(:columns) = ieor(int(digits, int8), ibset(0_int8, 7))
+        bytes(columns + 1:) = 0
+    end subroutine to_unsigned
+
+    !> Squares that the true ones are not below, from each listed row to the panel from a place.
+    pure subroutine bound_squares(self, place, digits, bytes, rounded, count, listed, squares)
+        type(integer_screen), intent(in) :: self
+        integer, intent(in) :: place, count, listed(count)
+        integer(int16), intent(in), contiguous :: digits(:, :)
+        integer(int8), intent(in), contiguous :: bytes(:, :)
+        type(rounding), intent(in) :: rounded(:)
+        real(sp), intent(out) :: squares(lanes, count)
+
+        integer, parameter :: stride = 64
+        integer(int32) :: dots(lanes, stride)
+        integer :: done, length
+
+        do done = 0, count - 1, stride
+            length = min(stride, count - done)
+            if (self%bits == 8) then
+                call dot_tiles_8(size(bytes, 1) * 8 / vector_bits, self%bytes(:, place:), bytes, &
+                    length, listed(done + 1:), dots)
+            else
+                call dot_tiles_16(size(digits, 1) * 16 / vector_bits, self%digits(:, place:), &
+                    digits, length, listed(done + 1:), dots)
+            end if
+            call expand(self%biases(place:), self%units(place:), self%squares(place:), &
+                self%errors(place:), squares(:, done + 1:))
+        end do
+    contains
+        pure subroutine expand(biases, units, lengths, errors, squares)
+            integer(int32), intent(in) :: biases(lanes)
+            real(sp), intent(in) :: units(lanes), lengths(lanes), errors(lanes)
+            real(sp), intent(out) :: squares(lanes, length)
+
+            real(sp) :: square
+            integer :: entry, lane
+
+            do entry = 1, length
+                associate (row => rounded(listed(done + entry)))
+                    !$omp simd private(square)
+                    do lane = 1, lanes
+                        square = (row%square + lengths(lane)) * (1 - cancellation) &
+                            - 2 * row%unit * units(lane) * (dots(lane, entry) - biases(lane))
+                        squares(lane, entry) = max(0.0_sp, &
+                            sqrt(max(0.0_sp, square)) - (row%error + errors(lane)))**2
+                    end do
+                end associate
             end do
-            do rank = 2, wanted
-                passed = cutoff
-                cutoff = huge(cutoff)
-                do place = 1, places
-                    cutoff = min(cutoff, &
-                        highs(place) + merge(huge(cutoff), 0.0_sp, highs(place) <= passed))
-                end do
+        end subroutine expand
+    end subroutine bound_squares
+
+    !> Flags those of a row's bounds on a panel that are within their limits, and may be further
+    !> below the true distance than the tolerance.
+    pure subroutine flag_coarse(self, place, row, squares, limits, flagged)
+        type(integer_screen), intent(in) :: self
+        integer, intent(in) :: place
+        type(rounding), intent(in) :: row
+        real(sp), intent(in) :: squares(lanes), limits(lanes)
+        integer(int32), intent(out) :: flagged(lanes)
+
+        call compare(self%squares(place:), self%errors(place:), flagged)
+    contains
+        pure subroutine compare(lengths, errors, flagged)
+            real(sp), intent(in) :: lengths(lanes), errors(lanes)
+            integer(int32), intent(out) :: flagged(lanes)
+
+            integer :: lane
+
+            !$omp simd
+            do lane = 1, lanes
+                flagged(lane) = iand(flag(squares(lane) <= limits(lane)), &
+                    flag(2 * (row%error + errors(lane)) * sqrt(squares(lane)) + cancellation &
+                    * (row%square + lengths(lane)) >= self%tolerance * squares(lane)))
             end do
-            cutoff = cutoff + close_call * row%square
-            if (max(cutoff, 0.0_sp) + row%square >= trusted_radius**2) cutoff = huge(cutoff)
-            do place = 1, places
-                flagged(place) = not(flag(squares(place) * (1 - self%square_error) &
-                    - gain * units(place) * (dots(place) + self%above) > cutoff))
-            end do
-        end subroutine sift
-    end subroutine list_by_dots
+        end subroutine compare
+    end subroutine flag_coarse
 end module integer_screens

@@ -71,7 +71,7 @@ contains
 
         blocks = (rows + block_rows - 1) / block_rows
         longest = min(rows, int(block_rows, int64)) + narrow_points
-        call lay_out_screen(self%screen, memory, columns, seeds, most_groups=0)
+        call lay_out_screen(self%screen, memory, columns, seeds, most_groups=0, has_panels=.true.)
         self%screen%error = relative_error_of(columns, place_mask=0)
         call take(memory, self%points, [integer(int64) :: columns, rows])
         call take(memory, self%errors, [rows])

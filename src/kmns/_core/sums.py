@@ -47,10 +47,10 @@ class ClusterSums:
 
     def means(self, old_centers: Floats, spherical: bool) -> Floats:
         """Return the means, or their directions; where there is none, the old centre."""
-        centers, scratch = old_centers.copy(), np.empty((2, old_centers.shape[1]))
+        centers = old_centers.copy()
         # Sums that came from another process may be read-only or unaligned.
         parts = self._parts if self._parts.flags.carray else self._parts.copy()
-        ANY_FORTRAN.take_means(parts.T, centers.T, spherical, scratch.T)
+        ANY_FORTRAN.take_means(parts.T, centers.T, spherical)
         return centers
 
 
