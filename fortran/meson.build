@@ -54,11 +54,15 @@ sources = files(
   'scoring/query_plans.f90',
   'scoring/ranges.f90',
   'scoring/tables.f90',
+  'breaks/penalized_breaks.f90',
+  'breaks/sorted_values.f90',
+  'breaks/stretches.f90',
   'binding/workspaces.f90',
 )
 
 # All that f2py sees. docs/architecture.md gives their conventions.
 entries = files(
+  'binding/breaks_entries.f90',
   'binding/query_entries.f90',
   'binding/run_entries.f90',
   'binding/runtime_entries.f90',

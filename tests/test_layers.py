@@ -18,10 +18,10 @@ PYTHON_LAYERS = [
 ]
 FORTRAN_LAYERS = [
     *["base", "kernels", "screen", "bounds", "partition"],
-    *["lloyd", "hartigan_wong", "seeding", "scoring", "binding"],
+    *["lloyd", "hartigan_wong", "seeding", "scoring", "breaks", "binding"],
 ]
-# Seeding and scoring know nothing of the runs, or of each other.
-HIGHEST_USED = {"seeding": "partition", "scoring": "partition"}
+# Seeding, scoring and breaks know nothing of the runs, or of each other.
+HIGHEST_USED = {"seeding": "partition", "scoring": "partition", "breaks": "kernels"}
 
 
 def python_uses():

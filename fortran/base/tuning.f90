@@ -87,6 +87,9 @@ module tuning
     integer, parameter :: expanded_columns = 24, expanded_centers = 13, expanded_terms = 2001
     integer, parameter :: cached_rows = 16  !< Stay in cache while every panel of centres passes
 
+    ! Natural breaks
+    integer, parameter :: digit_bits = 11  !< Six passes of a radix sort; its counts stay in cache
+
     !> Tests may force each of these choices. Only this and the helpers outlast a call.
     character(len=*), parameter :: path_names(*) = [character(len=13) :: "steps", "groups", &
         "rows_in_lanes", "fine_slots", "quantize", "block", "handover", "query", "expand"]

@@ -282,3 +282,15 @@ CLOUD_SAMPLE_VALUES, CLOUD_ROWS_PER_GROUP = 1 << 18, 32
 CLOUD_MIXED_ROWS = 8
 #: Lloyd's iterations on the sample and on the cloud. Later ones hardly change the ratio.
 CLOUD_ITERATIONS = 30
+
+# Natural breaks
+
+#: The first round has so many cells, and at least so many for each cluster. With fewer, a round's
+#: time is all Python's, or its bounds rule nothing out.
+FEWEST_CELLS, CELLS_PER_CLUSTER = 512, 16
+#: Each round has so many times the cells that the last one left.
+CELL_GROWTH = 4
+#: A round costs about as much as solving outright for so many times its cells.
+ROUND_COST_IN_CELLS = 4
+#: Guesses at the penalty, before the slower search that is sure to end takes over.
+PENALTY_GUESSES = 8

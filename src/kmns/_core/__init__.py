@@ -4,6 +4,7 @@ Kernels return every 30 ms or so, and the loops here call them again. That is wh
 answer Ctrl-C.
 """
 
+from kmns._core.breaks import Division, Line, distinct_values, measure_cells
 from kmns._core.build import build_info
 from kmns._core.measured_rows import MeasuredRows, extremes
 from kmns._core.queries import MOST_RANKED, Measure, label, rank, squares, tabulate
@@ -19,7 +20,9 @@ __all__ = [
     "TRIALS",
     "AnyRows",
     "ClusterSums",
+    "Division",
     "Ifault",
+    "Line",
     "Measure",
     "MeasuredRows",
     "Rows",
@@ -27,10 +30,12 @@ __all__ = [
     "Workspace",
     "add_seeds",
     "build_info",
+    "distinct_values",
     "draw_by_cost",
     "extremes",
     "label",
     "map_on_threads",
+    "measure_cells",
     "rank",
     "squares",
     "tabulate",
