@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from kmns._errors import InputError, InputTypeError
+from kmns._fit.breaks import optimal_centers
 from kmns._fit.compiled_run import Algorithm
 from kmns._fit.matching import matching_order
 from kmns._fit.refine import refined
@@ -103,6 +104,13 @@ def kmeans(
 
     with reporting(progress) as report:
         rules = Rules(max_iter, tol, report)
+        if refine and geometry.has_sums_of_squares and rows.values.shape[1] == 1:
+            count = int(k) if k is not None else len(seed(rows, generator))
+            result = fit_from(rows, geometry, optimal_centers(rows, count), "auto", rules)
+            if not result.sizes.all():  # Repair makes spare centres repeat the first
+                result = result._reordered(result.centers[:, 0].argsort(kind="stable"))
+            warn_of_shortfalls(result)
+            return result
         result = best_start(
             rows,
             lambda rows, centers: fit_from(rows, geometry, centers, algorithm, rules),
