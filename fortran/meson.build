@@ -54,6 +54,7 @@ sources = files(
   'scoring/query_plans.f90',
   'scoring/ranges.f90',
   'scoring/tables.f90',
+  'scoring/widening.f90',
   'binding/workspaces.f90',
 )
 
@@ -87,7 +88,15 @@ common_args = fc.get_supported_arguments(
 )
 # Meson does not follow Fortran's include lines, so a change must show in the flags.
 fs = import('fs')
-foreach name : ['base/take', 'kernels/parts', 'kernels/squares', 'kernels/tile']
+foreach name : [
+  'base/take',
+  'kernels/parts',
+  'kernels/products',
+  'kernels/squares',
+  'kernels/tile',
+  'scoring/expand',
+  'scoring/panels',
+]
   fs.read(name + '.inc')
   common_args += '-D@0@_version=@1@'.format(fs.name(name), fs.hash(name + '.inc', 'md5'))
 endforeach
@@ -107,6 +116,7 @@ foreach level, settings : levels
     screen_kernel = static_library(
       name,
       'base/kinds.F90',
+      'kernels/products.f90',
       'kernels/ranking.f90',
       'kernels/tiles.f90',
       fortran_args: args + [

@@ -82,10 +82,10 @@ module tuning
     integer, parameter :: rows_worth_a_screen = 8  !< Converting the centres costs about that many
     !> Columns and centres from which 16-bit products repay rounding the row.
     integer, parameter :: integer_screen_shapes(2, 2) = reshape([96, 32, 48, 48], [2, 2])
-    !> Columns, centres and terms from which a dot product repays shifting the row. Unlike the
+    !> Columns and centres from which a table's dot products repay shifting the row. Unlike the
     !> others, these move the last digits of reported distances, though never a label.
-    integer, parameter :: expanded_columns = 24, expanded_centers = 13, expanded_terms = 2001
-    integer, parameter :: cached_rows = 16  !< Stay in cache while every panel of centres passes
+    integer, parameter :: expanded_columns = 6, expanded_centers = 6
+    integer, parameter :: cached_rows = 48  !< Stay in cache while every panel passes; whole tiles
 
     !> Tests may force each of these choices. Only this and the helpers outlast a call.
     character(len=*), parameter :: path_names(*) = [character(len=13) :: "steps", "groups", &

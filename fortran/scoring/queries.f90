@@ -5,9 +5,8 @@ module queries
     use bound_checks, only: check_candidates, check_search
     use candidates, only: find_nearest, list_candidates, screen_batch
     use datasets, only: dataset
-    use decisions, only: insert_sorted
+    use decisions, only: decide
     use direct_distances, only: measure_directly, panel_rows, rank_costs, wide_lanes
-    use expansions, only: measure_listed
     use finders, only: direct, open_batch
     use kinds, only: checked, dp, int64, tile_points
     use loops, only: loop, loop_chunk
@@ -51,9 +50,8 @@ contains
                     call count_from_zero(found%count, found%center, self%nearest(:, start:))
                 else
                     call screen_batch(plan%finder, found, self%data)
-                    call measure_candidates(plan, found, self%data, self%centers, plan%points(:, &
-                        chunk%thread), plan%squares(:, chunk%thread), self%nearest(:, start:), &
-                        self%squares(:, start:))
+                    call measure_candidates(plan, found, self%data, self%centers, &
+                        self%nearest(:, start:), self%squares(:, start:))
                 end if
             end do
         end associate
@@ -67,30 +65,26 @@ contains
     end subroutine count_from_zero
 
     !> Decides by the distances that are reported, so that they are in order.
-    subroutine measure_candidates(plan, found, data, centers, point, measured, nearest, squares)
+    subroutine measure_candidates(plan, found, data, centers, nearest, squares)
         type(query_plan), intent(in) :: plan
         type(batch), intent(inout) :: found
         type(dataset), intent(in) :: data
         real(dp), intent(in), contiguous :: centers(:, :)
-        real(dp), intent(out), contiguous :: point(:), measured(:)
         integer, intent(out) :: nearest(plan%request%wanted, found%count)
         real(dp), intent(out) :: squares(plan%request%wanted, found%count)
 
-        integer :: member, count, entry
+        real(dp) :: least(most_wanted + 1)
+        integer :: member, count, ranked(most_wanted + 1)
 
         if (checked) call check_search(plan%finder, found, data, centers)
         do member = 1, found%count
             call list_candidates(plan%finder, found, member, count)
             if (checked) call check_candidates(found, member, count, data, centers)
-            call measure_listed(plan%expanded, data, found%row(member), centers, &
-                found%candidates(:count), point, measured)
-            do entry = 1, count
-                call insert_sorted(measured(entry), found%candidates(entry), &
-                    min(entry, size(nearest, 1)), entry <= size(nearest, 1), nearest(:, member), &
-                    squares(:, member))
-            end do
+            call decide(data, found%row(member), centers, found%candidates(:count), &
+                size(nearest, 1), ranked, least)
+            nearest(:, member) = ranked(:size(nearest, 1)) - 1
+            squares(:, member) = least(:size(nearest, 1))
         end do
-        nearest = nearest - 1
     end subroutine measure_candidates
 
     pure subroutine rank_directly(data, centers, manhattan, first, last, panel, costs, nearest, &

@@ -3,7 +3,6 @@ module query_plans
     use arenas, only: arena, take
     use batches, only: search_request
     use direct_distances, only: wide_lanes
-    use expansions, only: expansion, lay_out_expansion, start_expansion
     use finders, only: center_finder, direct, float32_screen, int16_screen, lay_out_for_query, &
         no_screen, start_finder
     use integer_screens, only: most_integer_columns
@@ -20,7 +19,6 @@ module query_plans
         logical :: manhattan
         type(search_request) :: request
         type(center_finder) :: finder
-        type(expansion) :: expanded
         !> Scratch, by thread
         real(dp), pointer, contiguous :: points(:, :) => null(), squares(:, :) => null()
     end type query_plan
@@ -28,13 +26,14 @@ module query_plans
 contains
 
     subroutine lay_out_query(self, memory, rows, columns, centers, wanted, measured, manhattan, &
-            threads)
+            reused, threads)
         type(query_plan), intent(out) :: self
         type(arena), intent(inout) :: memory
         integer(int64), intent(in) :: rows
         integer, intent(in) :: columns, centers, wanted, threads
         logical, intent(in) :: measured  !< Whether distances are wanted too
         logical, intent(in) :: manhattan
+        logical, intent(in) :: reused    !< Whether the plan is likely to serve many calls
 
         integer(int64) :: steps, width
 
@@ -42,7 +41,6 @@ contains
         self%manhattan = manhattan
         ! A spare rank settles ties without measuring every centre, unless it takes a slower kernel.
         self%request = search_request(wanted, merge(most_ranks, wanted + 2, wanted < most_ranks))
-        call lay_out_expansion(self%expanded, memory, columns, centers, euclidean=.not. manhattan)
 
         ! Each screen has a cost for a row and for a call, which few columns or rows do not repay.
         steps = direct_steps
@@ -53,10 +51,11 @@ contains
             > integer_screen_shapes(2, :))) then
             self%method = int16_screen
         end if
-        if (rows < rows_worth_a_screen) self%method = no_screen
-        if (centers * (columns + 2_int64 * wanted) <= steps .and. .not. self%expanded%in_use) then
-            self%method = direct
+        ! However long it is kept, the float32 screen takes a whole panel's time for one row.
+        if (rows < rows_worth_a_screen .and. (self%method == float32_screen .or. .not. reused)) then
+            self%method = no_screen
         end if
+        if (centers * (columns + 2_int64 * wanted) <= steps) self%method = direct
         self%method = merge(direct, chosen(path_query, self%method), manhattan)
         if (self%method == int16_screen .and. columns > most_integer_columns) then
             self%method = float32_screen
@@ -72,13 +71,10 @@ contains
             self%request%depth, threads)
     end subroutine lay_out_query
 
-    subroutine start_query(self, centers, measured)
+    subroutine start_query(self, centers)
         type(query_plan), intent(inout) :: self
         real(dp), intent(in), contiguous :: centers(:, :)
-        logical, intent(in) :: measured
 
-        if (self%method == direct) return
-        if (measured) call start_expansion(self%expanded, centers)
-        call start_finder(self%finder, centers, value_range=0.0_dp)
+        if (self%method /= direct) call start_finder(self%finder, centers, value_range=0.0_dp)
     end subroutine start_query
 end module query_plans

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, overload
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from kmns._core import Rows
 from kmns._errors import InputError, InputTypeError
-from kmns._input.arguments import check_integer
+from kmns._input.arguments import check_integer, check_precision
 from kmns._input.arrays import as_matrix
-from kmns._input.rows import as_rows
+from kmns._input.blocks import RowBlocks, rows_to_query
 from kmns._input.values import SHORTEST_ROW, check_range
 from kmns._metrics import Geometry, Metric, geometry_of
 from kmns._types import Floats, Labels, Matrix, Names, Table
@@ -24,6 +25,9 @@ _SURELY_IN_RANGE = 1e140
 
 class Model:
     """Centres and a metric. It is immutable, and holds nothing for each row.
+
+    It keeps the centres as its queries have converted them, so later calls are quicker than the
+    first. Several threads may use it at once.
 
     Parameters
     ----------
@@ -64,6 +68,7 @@ class Model:
         self._centers = centers
         self._geometry = geometry
         self._names = names
+        self._scorer = geometry.scorer(centers)
 
     @property
     def centers(self) -> Floats:
@@ -95,28 +100,47 @@ class Model:
         ndarray of shape (n,)
             Cluster numbers, from 0.
         """
-        rows = self._rows(X, threads)
-        labels = self._geometry.label(rows, self._centers)
-        if labels.item(labels.argmin()) < 0:
-            check_range(rows.values, "X", rows.names)
+        rows = self._open(X, threads)
+        if isinstance(rows, Rows):
+            return self._label(rows)
+        labels = np.empty(rows.shape[0], np.int32)
+        self._each_block(rows, lambda block, part: np.copyto(labels[block], self._label(part)))
         return labels
 
-    def transform(self, X: Table, *, threads: int | None = None) -> Floats:
+    @overload
+    def transform(self, X: Table, dtype: None = None, *, threads: int | None = None) -> Floats: ...
+
+    @overload
+    def transform(self, X: Table, dtype: DTypeLike, *, threads: int | None = None) -> Matrix: ...
+
+    def transform(
+        self, X: Table, dtype: DTypeLike | None = None, *, threads: int | None = None
+    ) -> Matrix:
         """Measure the distance from each row to every centre.
 
         Parameters
         ----------
         X : array-like of shape (n, d)
             As for `predict`.
+        dtype : {numpy.float64, numpy.float32}, optional
+            The result's type. The default, float64, is typically accurate to 1e-13 of each
+            distance, and float32, which takes about half the time, to 1e-5.
         threads : int, optional
             As for `predict`.
 
         Returns
         -------
         ndarray of shape (n, k)
-            Euclidean distances, not squared; for other metrics, their costs.
+            Euclidean distances, not squared; for other metrics, their costs. Their last digits
+            may depend on the CPU.
         """
-        return np.asarray(self._transform(X, np.float64, threads), np.float64)
+        precision, rows = check_precision(dtype), self._open(X, threads)
+        table: Matrix = np.empty((rows.shape[0], len(self._centers)), precision)
+        if isinstance(rows, Rows):
+            self._fill(table, rows)
+        else:
+            self._each_block(rows, lambda block, part: self._fill(table[block], part))
+        return table
 
     def nearest(self, X: Table, n: int, threads: int | None = None) -> tuple[Labels, Floats]:
         """Find each row's `n` nearest centres, without an array of rows by all centres.
@@ -135,14 +159,20 @@ class Model:
         indices : ndarray of shape (rows, n)
             The nearest first; the lowest-numbered first on a tie.
         distances : ndarray of shape (rows, n)
-            As `transform` gives them.
+            Those of `transform`, to within its accuracy.
         """
         n = check_integer(n, "n")
         if n > len(self._centers):
             raise InputError(f"n is {n}, but the model has {len(self._centers)} centres. Lower n.")
-        rows = self._rows(X, threads)
-        nearest, distances = self._geometry.rank(rows, self._centers, n)
-        _check_if_far(rows, distances[:, -1])
+        rows = self._open(X, threads)
+        if isinstance(rows, Rows):
+            return self._rank(rows, n)
+        nearest, distances = np.empty((rows.shape[0], n), np.int32), np.empty((rows.shape[0], n))
+
+        def keep(block: slice, part: Rows) -> None:
+            nearest[block], distances[block] = self._rank(part, n)
+
+        self._each_block(rows, keep)
         return nearest, distances
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -204,15 +234,35 @@ class Model:
     def _spread(self) -> float:
         return float(np.ptp(self._centers, axis=0).max())
 
-    def _transform(self, X: Table, precision: type, threads: int | None = None) -> Matrix:
-        rows = self._rows(X, threads)
-        table = self._geometry.table(rows, self._centers, precision)
-        _check_if_far(rows, table[:, 0])
-        return table
+    def _open(self, X: Table, threads: int | None) -> Rows | RowBlocks:
+        rows = rows_to_query(X, threads, self._names)
+        self._check_usable_on(rows.shape[1])
+        return rows
 
-    def _rows(self, X: Table, threads: int | None = None) -> Rows:
-        rows = as_rows(X, threads, self._names)
-        self._check_usable_on(rows.values.shape[1])
+    def _each_block(self, blocks: RowBlocks, answer: Callable[[slice, Rows], None]) -> None:
+        for block, rows in blocks:
+            try:
+                answer(block, rows)
+            except InputError:
+                self._geometry.check_blocks(blocks)  # The block knew only its own rows
+                raise
+
+    def _label(self, rows: Rows) -> Labels:
+        labels = self._scorer.label(self._prepare(rows))
+        if labels.item(labels.argmin()) < 0:
+            check_range(rows.values, "X", rows.names)
+        return labels
+
+    def _rank(self, rows: Rows, count: int) -> tuple[Labels, Floats]:
+        nearest, distances = self._scorer.rank(self._prepare(rows), count)
+        _check_if_far(rows, distances[:, -1])
+        return nearest, distances
+
+    def _fill(self, table: Matrix, rows: Rows) -> None:
+        self._scorer.fill(table, self._prepare(rows))
+        _check_if_far(rows, table[:, 0])
+
+    def _prepare(self, rows: Rows) -> Rows:
         if not self._geometry.reveals_bad_rows:
             check_range(rows.values, "X", rows.names)
         return self._geometry.prepare(rows)

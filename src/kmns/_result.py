@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, overload
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from kmns import _core
 from kmns._core import Rows
@@ -18,7 +19,7 @@ from kmns._statistics.bic import VARIANCES, Variance, bics
 from kmns._statistics.inertia import between_sum_of_squares
 from kmns._statistics.weights import degrees_of_freedom, rows_per_weight
 from kmns._tables import format_table
-from kmns._types import Floats, Integers, Labels, StopReason, Table
+from kmns._types import Floats, Integers, Labels, Matrix, StopReason, Table
 
 _PRINTED_CLUSTERS = 20
 _PRINTED_COLUMNS = 6
@@ -190,9 +191,17 @@ class Result(Outcome):
         """Find each row's nearest centre; see `Model.predict`."""
         return self.model.predict(X, threads)
 
-    def transform(self, X: Table, *, threads: int | None = None) -> Floats:
+    @overload
+    def transform(self, X: Table, dtype: None = None, *, threads: int | None = None) -> Floats: ...
+
+    @overload
+    def transform(self, X: Table, dtype: DTypeLike, *, threads: int | None = None) -> Matrix: ...
+
+    def transform(
+        self, X: Table, dtype: DTypeLike | None = None, *, threads: int | None = None
+    ) -> Matrix:
         """Measure the distance from each row to every centre; see `Model.transform`."""
-        return self.model.transform(X, threads=threads)
+        return self.model.transform(X, dtype, threads=threads)
 
     def __repr__(self) -> str:
         k = len(self.sizes)

@@ -54,6 +54,15 @@ ROWS_TO_SKIP_COPIES = 2048
 #: The temporaries of a row whose cost is compared or updated, counted as so many more columns.
 COST_WORK_COLUMNS = 4
 
+# Models
+
+#: Plans that a model keeps: one for each kind of query, and for each caller that overlaps another.
+KEPT_PLANS = 8
+#: A query converts blocks of so many values, which are still in the last cache when it reads them.
+QUERIED_BLOCK_VALUES = 1 << 20
+#: Fewer narrow values are widened before a second thread would wake.
+WIDENED_VALUES_FOR_THREADS = 1 << 18
+
 # Seeding
 
 #: Rows in the seed sample for each centre: a candidate is scored on dozens that it would win.

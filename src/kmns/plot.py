@@ -60,7 +60,8 @@ def clusters(X: Table, result: Result | Model, ax: Axes | None = None) -> Axes:
         )
     model = result if isinstance(result, Model) else result.model
     given = as_rows(X, wanted=model.feature_names)
-    rows = model._rows(given)
+    model._check_usable_on(given.shape[1])
+    rows = model._prepare(given)
     labels = model.predict(given) if isinstance(result, Model) else result.labels
     if len(labels) != len(rows.values):
         raise InputError(

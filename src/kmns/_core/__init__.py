@@ -6,12 +6,13 @@ answer Ctrl-C.
 
 from kmns._core.build import build_info
 from kmns._core.measured_rows import MeasuredRows, extremes
-from kmns._core.queries import MOST_RANKED, Measure, label, rank, squares, tabulate
+from kmns._core.queries import MOST_RANKED, Codebook, Measure, label, rank, squares
 from kmns._core.rows import ONES, AnyRows, Rows
 from kmns._core.runs import Ifault, Workspace
 from kmns._core.seeding import TRIALS, add_seeds, draw_by_cost
 from kmns._core.sums import ClusterSums, Tally, tally
 from kmns._core.threads import map_on_threads, thread_count, threads_for
+from kmns._core.widening import can_widen, widen
 
 __all__ = [
     "MOST_RANKED",
@@ -19,6 +20,7 @@ __all__ = [
     "TRIALS",
     "AnyRows",
     "ClusterSums",
+    "Codebook",
     "Ifault",
     "Measure",
     "MeasuredRows",
@@ -27,14 +29,15 @@ __all__ = [
     "Workspace",
     "add_seeds",
     "build_info",
+    "can_widen",
     "draw_by_cost",
     "extremes",
     "label",
     "map_on_threads",
     "rank",
     "squares",
-    "tabulate",
     "tally",
     "thread_count",
     "threads_for",
+    "widen",
 ]

@@ -6,6 +6,7 @@ import enum
 
 import numpy as np
 
+from kmns._core.plans import Plans
 from kmns._core.rows import NO_LABELS, Rows
 from kmns._core.threads import threads_for
 from kmns._core.variants import ANY_FORTRAN, FORTRAN
@@ -19,7 +20,7 @@ _NO_SQUARES: Floats = np.empty((0, 1))
 
 
 class Measure(enum.IntEnum):
-    """What `tabulate` computes, and what `label` and `rank` go by."""
+    """What a table holds, and what `label` and `rank` go by."""
 
     EUCLIDEAN = _MEASURES[0]
     MANHATTAN = _MEASURES[1]
@@ -34,38 +35,53 @@ def squares(rows: Rows, centers: Floats, labels: Labels = NO_LABELS) -> Floats:
     return found
 
 
+class Codebook:
+    """Centres that will not change, so that queries need convert them only once."""
+
+    def __init__(self, centers: Floats, measure: Measure) -> None:
+        self._centers, self._measure, self._plans = centers, measure, Plans()
+
+    def label(self, rows: Rows) -> Labels:
+        """Return each row's nearest centre, or -1 if no distance is finite."""
+        labels = np.empty(len(rows.values), np.int32)
+        self._find_nearest(rows, labels[:, np.newaxis], _NO_SQUARES)
+        return labels
+
+    def rank(self, rows: Rows, count: int) -> tuple[Labels, Floats]:
+        """Return each row's nearest centres in order, and its squared or Manhattan distances."""
+        shape = len(rows.values), count
+        nearest, found = np.empty(shape, np.int32), np.empty(shape)
+        self._find_nearest(rows, nearest, found)
+        return nearest, found
+
+    def tabulate(self, table: Matrix, rows: Rows, exact: bool) -> None:
+        """Fill a table of either precision. Only an exact one has the same bits on every CPU."""
+        k, columns = self._centers.shape
+        fortran, is_narrow = FORTRAN[rows.values.dtype], table.itemsize == 4
+        task = self._measure, exact, threads_for(rows, k)
+        size = fortran.table_bytes(columns, k, is_narrow, *task)
+        tables = (np.empty((k, 0)), table.T) if is_narrow else (table.T, np.empty((k, 0), "f"))
+        arguments = self._centers.T, *tables, *task
+        self._plans.run(rows, fortran.tabulate, (is_narrow, task), size, *arguments)
+
+    def _find_nearest(self, rows: Rows, nearest: Labels, found: Floats) -> None:
+        k, reused = len(self._centers), self._plans.used
+        fortran, threads = FORTRAN[rows.values.dtype], threads_for(rows, k)
+        manhattan = self._measure is Measure.MANHATTAN
+        # Any plan for this task serves any rows. Their number only chooses one, and its size.
+        task = nearest.shape[1], found.size > 0, manhattan, threads
+        size = fortran.query_bytes(*rows.values.shape, k, *task, reused)
+        arguments = self._centers.T, manhattan, nearest.T, found.T, threads, reused
+        self._plans.run(rows, fortran.rank_centers, task, size, *arguments)
+
+
 def label(rows: Rows, centers: Floats, measure: Measure = Measure.EUCLIDEAN) -> Labels:
-    """Return each row's nearest centre, or -1 if no distance is finite."""
-    labels = np.empty(len(rows.values), np.int32)
-    _find_nearest(rows, centers, measure, labels[:, np.newaxis], _NO_SQUARES)
-    return labels
+    """Do as `Codebook.label` does, for centres that serve once."""
+    return Codebook(centers, measure).label(rows)
 
 
 def rank(
     rows: Rows, centers: Floats, count: int, measure: Measure = Measure.EUCLIDEAN
 ) -> tuple[Labels, Floats]:
-    """Return each row's nearest centres in order, and its squared or Manhattan distances."""
-    shape = len(rows.values), count
-    nearest, found = np.empty(shape, np.int32), np.empty(shape)
-    _find_nearest(rows, centers, measure, nearest, found)
-    return nearest, found
-
-
-def _find_nearest(
-    rows: Rows, centers: Floats, measure: Measure, nearest: Labels, found: Floats
-) -> None:
-    fortran, threads = FORTRAN[rows.values.dtype], threads_for(rows, len(centers))
-    manhattan = measure is Measure.MANHATTAN
-    task = nearest.shape[1], found.size > 0, manhattan, threads
-    buffer = np.empty(fortran.query_bytes(*rows.values.shape, len(centers), *task), np.int8)
-    answers = nearest.T, found.T
-    rows.pass_to(fortran.rank_centers, centers.T, manhattan, *answers, buffer, threads)
-
-
-def tabulate(table: Matrix, rows: Rows, centers: Floats, measure: Measure) -> None:
-    """Fill a table of either precision with a measure from every row to every centre."""
-    k, columns = centers.shape
-    fortran, threads = FORTRAN[rows.values.dtype], threads_for(rows, k)
-    buffer = np.empty(fortran.table_bytes(columns, k, threads), np.int8)
-    narrow, wide = (table if table.dtype == kind else np.empty((0, k), kind) for kind in "fd")
-    rows.pass_to(fortran.tabulate, centers.T, measure, wide.T, narrow.T, buffer, threads)
+    """Do as `Codebook.rank` does, for centres that serve once."""
+    return Codebook(centers, measure).rank(rows, count)

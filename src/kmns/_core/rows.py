@@ -32,6 +32,16 @@ class Rows:
         self.threads: Final = threads
         self.on_disk: Final = on_disk
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The numbers of rows and columns."""
+        return self.values.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The type in which kernels get the rows."""
+        return self.values.dtype
+
     def points(self, chosen: Integers | list[int]) -> Floats:
         """Return some rows, scaled, in float64."""
         points = self.values.take(chosen, axis=0).astype(np.float64, copy=False)

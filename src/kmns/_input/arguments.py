@@ -23,6 +23,25 @@ def check_integer(value: Any, argument: str, least: int | None = 1) -> int:
     return operator.index(value)
 
 
+def check_threads(threads: Any) -> int | None:
+    """Return a number of threads, or None for the default."""
+    return None if threads is None else check_integer(threads, "threads")
+
+
+def check_precision(dtype: Any) -> type:
+    """Return float32 or float64, which is the default."""
+    if dtype is None:
+        return np.float64
+    remedy = "Pass numpy.float32 or numpy.float64, and convert the result for any other type."
+    try:
+        checked = np.dtype(dtype)
+    except (TypeError, ValueError) as error:
+        raise InputTypeError(f"dtype is {dtype!r:.60}. {remedy}") from error
+    if checked not in (np.float32, np.float64):
+        raise InputError(f"dtype is {checked}. {remedy}")
+    return np.float32 if checked == np.float32 else np.float64
+
+
 def check_k(k: object, rows: int, argument: str = "k") -> int:
     """Return a number of clusters that so many rows can fill."""
     checked = check_integer(k, argument, least=None)

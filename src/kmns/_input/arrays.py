@@ -1,9 +1,10 @@
 """Turns whatever table the caller holds into a matrix that the kernels read in place."""
 
 import contextlib
+import math
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from kmns._input.dtypes import holds_reals, precision_for
 from kmns._input.frames import Frame, open_frame, remedy_for_column
 from kmns._input.vectors import ObjectVectors, Vectors, open_vectors
 from kmns._types import Matrix, Names, Table
+
+#: A table whose kind and shape are known, and whose values are not yet converted.
+Source: TypeAlias = np.ndarray[Any, Any] | Frame | Vectors
 
 _KERNEL_TYPES = (np.dtype(np.float32), np.dtype(np.float64))
 # float() takes these, but they are not real numbers.
@@ -28,14 +32,63 @@ def as_matrix(
 
     From a frame with named columns, the `wanted` ones are taken, in that order.
     """
+    return as_whole_matrix(open_table(table, argument, wanted), argument, threads)
+
+
+def open_table(table: Table, argument: str, wanted: Names) -> Source:
+    """Return a reader for a table, or an array with two dimensions."""
     source = _open(table, argument, wanted)
     if isinstance(source, np.ndarray):
-        matrix, names = _from_array(source, argument, threads), None
+        source = _with_two_dimensions(source, argument)
+    if 0 in source.shape:
+        raise InputError(f"{argument} has shape {source.shape}. It needs a row and a column.")
+    return source
+
+
+def is_kernel_ready(source: Source) -> bool:
+    """Say whether the kernels can read a table in place."""
+    if not (isinstance(source, np.ndarray) and source.dtype in _KERNEL_TYPES):
+        return False
+    return (flags := source.flags).c_contiguous and flags.aligned
+
+
+def precision_of(source: Source) -> type:
+    """Return the type to which a table is converted."""
+    return precision_for([source.dtype] if isinstance(source, np.ndarray) else set(source.types))
+
+
+def as_whole_matrix(source: Source, argument: str, threads: int | None) -> tuple[Matrix, Names]:
+    """Do as `as_matrix` does, for an open table."""
+    if isinstance(source, np.ndarray):
+        if is_kernel_ready(source):
+            return source, None
+        if source.dtype.kind in "OUS":
+            return _from_objects(source, argument), None
+        matrix: Matrix = np.empty(source.shape, precision_of(source))
+        copy_values(source, matrix, threads)
+        return matrix, None
+    matrix = np.empty(source.shape, precision_of(source))
+    for block in row_blocks(*source.shape, values_a_read(source)):
+        read_block(source, block, matrix[block], argument, threads)
+    return matrix, source.names
+
+
+def values_a_read(frame: Frame | Vectors) -> int:
+    """Each read costs time for every column, and may make a temporary copy of its rows."""
+    return max(_tuning.FEWEST_VALUES_A_READ, math.prod(frame.shape) // _tuning.MOST_READS)
+
+
+def read_block(
+    source: Source, block: slice, target: Matrix, argument: str, threads: int | None
+) -> None:
+    """Fill a matrix with some rows of a table."""
+    if isinstance(source, np.ndarray):
+        values, names = source[block], None
     else:
-        matrix, names = _from_frame(source, argument, threads), source.names
-    if matrix.size == 0:
-        raise InputError(f"{argument} has shape {matrix.shape}. It needs a row and a column.")
-    return matrix, names
+        values, names = source.read(block, target.dtype.type), source.names
+    if values.dtype.kind in "OUS":
+        values = _from_objects(values, argument, names, block.start)
+    copy_values(values, target, threads)
 
 
 def describe_cell(row: int, column: int, names: Names) -> str:
@@ -52,7 +105,7 @@ def too_many_dimensions(argument: str, shape: tuple[int, ...], array: str) -> In
     )
 
 
-def _open(table: Table, argument: str, wanted: Names) -> np.ndarray[Any, Any] | Frame | Vectors:
+def _open(table: Table, argument: str, wanted: Names) -> Source:
     if type(table) is np.ndarray and table.ndim <= 2 and table.dtype.kind != "O":
         return table
     if reader := open_vectors(table, argument) or open_frame(table, argument, wanted):
@@ -94,7 +147,7 @@ def _refuse_masked(table: Table, array: np.ndarray[Any, Any], argument: str) -> 
         )
 
 
-def _from_array(array: np.ndarray[Any, Any], argument: str, threads: int | None) -> Matrix:
+def _with_two_dimensions(array: np.ndarray[Any, Any], argument: str) -> np.ndarray[Any, Any]:
     if array.ndim == 1:
         array = array[:, np.newaxis]
     if array.ndim == 0:
@@ -102,29 +155,9 @@ def _from_array(array: np.ndarray[Any, Any], argument: str, threads: int | None)
             f"{argument} is a single {type(array.item()).__name__}. Pass a table with one row for "
             "each point."
         )
-    if array.dtype in _KERNEL_TYPES and (flags := array.flags).c_contiguous and flags.aligned:
-        return array
-    if array.dtype.kind in "OUS":
-        return _from_objects(array, argument)
-    if not holds_reals(array.dtype):
+    if not (holds_reals(array.dtype) or array.dtype.kind in "OUS"):
         raise InputTypeError(f"{argument} has dtype {array.dtype}. Convert it to real numbers.")
-    matrix: Matrix = np.empty(array.shape, precision_for([array.dtype]))
-    copy_values(array, matrix, threads)
-    return matrix
-
-
-def _from_frame(frame: Frame | Vectors, argument: str, threads: int | None) -> Matrix:
-    precision = precision_for(set(frame.types))
-    matrix: Matrix = np.empty(frame.shape, precision)
-    # Each read costs time for every column, and may make a temporary copy of its rows.
-    values_a_read = max(_tuning.FEWEST_VALUES_A_READ, matrix.size // _tuning.MOST_READS)
-    for block in row_blocks(*frame.shape, values_a_read):
-        values = frame.read(block, precision)
-        if values.dtype == object:
-            values = _from_objects(values, argument, frame.names, block.start)
-        copy_values(values, matrix[block], threads)
-        del values
-    return matrix
+    return array
 
 
 def _from_objects(

@@ -5,13 +5,18 @@ from typing import Any
 import numpy as np
 
 from kmns import _tuning
-from kmns._core import map_on_threads, thread_count
+from kmns._core import can_widen, map_on_threads, thread_count, widen
 from kmns._indexing import row_blocks
 from kmns._types import Matrix
 
 
 def copy_values(source: np.ndarray[Any, Any], target: Matrix, threads: int | None) -> None:
     """Fill a matrix from an array of its shape."""
+    if can_widen(source, target):
+        team = 1 if source.size < _tuning.WIDENED_VALUES_FOR_THREADS else thread_count(threads)
+        for block in row_blocks(len(source), source.shape[1], _tuning.COPIED_VALUES_A_TASK):
+            widen(source[block], target[block], team)
+        return
     if source.size < _tuning.COPIED_VALUES_FOR_THREADS:
         _copy_by_tiles(source, target)
         return

@@ -4,7 +4,7 @@ import numpy as np
 
 from kmns._core import ONES, MeasuredRows, Rows
 from kmns._errors import InputError
-from kmns._input.arguments import check_integer
+from kmns._input.arguments import check_threads
 from kmns._input.arrays import as_matrix
 from kmns._input.values import check_limits, check_range, check_spread
 from kmns._input.weights import check_weights
@@ -15,8 +15,7 @@ def as_rows(X: Table, threads: int | None = None, wanted: Names = None) -> Rows:
     """Convert a table, unless that has been done. Its values are not yet checked."""
     if isinstance(X, Rows):
         return X
-    if threads is not None:
-        threads = check_integer(threads, "threads")
+    threads = check_threads(threads)
     values, names = as_matrix(X, "X", wanted, threads)
     return Rows(values, names, ONES, threads, isinstance(X, np.memmap))
 

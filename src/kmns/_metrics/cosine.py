@@ -4,6 +4,7 @@ import numpy as np
 
 from kmns import _core
 from kmns._core import AnyRows, Measure, Rows
+from kmns._input.blocks import RowBlocks
 from kmns._input.values import SHORTEST_ROW, check_range, no_direction
 from kmns._metrics.compiled import Compiled
 from kmns._metrics.repeats import merge_directions
@@ -26,6 +27,12 @@ class Cosine(Compiled):
             short = lengths < SHORTEST_ROW
             raise no_direction(argument, int(short.argmax()), int(short.sum()))
         return rows.normalized(np.reciprocal(lengths, out=lengths))
+
+    def check_blocks(self, blocks: RowBlocks) -> None:
+        super().check_blocks(blocks)
+        short = np.concatenate([row_lengths(rows) < SHORTEST_ROW for _, rows in blocks])
+        if short.any():
+            raise no_direction("X", int(short.argmax()), int(short.sum())) from None
 
     def prepare_centers(self, centers: Floats, argument: str) -> Floats:
         scales = self.prepare(Rows(centers, threads=1), argument).scales

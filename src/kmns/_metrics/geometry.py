@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from kmns import _core, _tuning
 from kmns._core import AnyRows, Rows, map_on_threads
 from kmns._indexing import row_blocks
+from kmns._input.blocks import RowBlocks
 from kmns._types import Floats, Integers, Labels, Matrix
 
 
@@ -61,31 +62,27 @@ class Geometry:
         """Return given centres as the other methods take them."""
         return centers
 
-    def table(self, rows: Rows, centers: Floats, precision: type = np.float64) -> Matrix:
-        """Return the distance from every row to every centre."""
-        table: Matrix = np.empty((len(rows.values), len(centers)), precision)
+    def check_blocks(self, blocks: RowBlocks) -> None:
+        """Refuse a table for any row that a query would, and count such rows in all its blocks."""
+        blocks.check_range()
+
+    def scorer(self, centers: Floats) -> Scorer:
+        """Return the queries for centres that will not change."""
+        return Scorer(self, centers)
+
+    def table(self, rows: Rows, centers: Floats) -> Floats:
+        """Return the distance from every row to every centre, with the same bits on every CPU."""
+        table = np.empty((len(rows.values), len(centers)))
         self._fill(table, rows, centers)
         return table
 
     def label(self, rows: Rows, centers: Floats) -> Labels:
         """Return each row's nearest centre."""
-        return self.rank(rows, centers, 1)[0][:, 0]
+        return self.scorer(centers).label(rows)
 
     def rank(self, rows: Rows, centers: Floats, count: int) -> tuple[Labels, Floats]:
         """Return each row's nearest centres in order, and the distances to them."""
-        shape = len(rows.values), count
-        nearest, distances = np.empty(shape, np.int32), np.empty(shape)
-
-        def keep(block: slice, table: Floats) -> None:
-            if count == 1:
-                order = table.argmin(axis=1, keepdims=True)
-            else:
-                order = table.argsort(axis=1, kind="stable")[:, :count]
-            nearest[block] = order
-            distances[block] = np.take_along_axis(table, order, axis=1)
-
-        self._each_block(rows, centers, keep)
-        return nearest, distances
+        return self.scorer(centers).rank(rows, count)
 
     def costs(self, rows: Rows, centers: Floats, labels: Labels) -> Floats:
         """Return each row's cost at its own centre."""
@@ -117,7 +114,7 @@ class Geometry:
         self._each_block(rows, centers, table.__setitem__)
 
     def _block_table(self, rows: Rows, centers: Floats) -> Floats:
-        return np.asarray(self.table(rows, centers), np.float64)
+        return self.table(rows, centers)
 
     def _block_width(self, k: int, columns: int) -> int:
         return k + columns
@@ -134,3 +131,34 @@ class Geometry:
             list(blocks),
             _core.threads_for(rows, len(centers)),
         )
+
+
+class Scorer:
+    """A geometry's queries for one set of centres, which a subclass may prepare for them all."""
+
+    def __init__(self, geometry: Geometry, centers: Floats) -> None:
+        self._geometry, self._centers = geometry, centers
+
+    def label(self, rows: Rows) -> Labels:
+        """Return each row's nearest centre."""
+        return self.rank(rows, 1)[0][:, 0]
+
+    def rank(self, rows: Rows, count: int) -> tuple[Labels, Floats]:
+        """Return each row's nearest centres in order, and the distances to them."""
+        shape = len(rows.values), count
+        nearest, distances = np.empty(shape, np.int32), np.empty(shape)
+
+        def keep(block: slice, table: Floats) -> None:
+            if count == 1:
+                order = table.argmin(axis=1, keepdims=True)
+            else:
+                order = table.argsort(axis=1, kind="stable")[:, :count]
+            nearest[block] = order
+            distances[block] = np.take_along_axis(table, order, axis=1)
+
+        self._geometry._each_block(rows, self._centers, keep)
+        return nearest, distances
+
+    def fill(self, table: Matrix, rows: Rows) -> None:
+        """Fill a table of either precision in the quickest way, whose last digits vary by CPU."""
+        self._geometry._fill(table, rows, self._centers)

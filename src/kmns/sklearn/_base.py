@@ -9,16 +9,17 @@ import numpy as np
 from sklearn import base
 from sklearn.utils.validation import check_is_fitted
 
-from kmns._core import ONES, MeasuredRows, Rows
+from kmns._core import ONES, MeasuredRows
 from kmns._fit.shortfalls import CATEGORIES
 from kmns._input.arrays import as_matrix
+from kmns._input.blocks import Queried
 from kmns._input.rows import rows_to_fit
 from kmns._input.weights import check_weights
 from kmns._metrics import Metric
 from kmns._model import Model
 from kmns._result import Result
 from kmns._types import Floats, Labels, Matrix, Table
-from kmns.sklearn._input import as_weights, read_samples
+from kmns.sklearn._input import as_weights, samples_to_fit, samples_to_query
 from kmns.sklearn._state import PackedResult, are_as_fitted, with_changed_centers
 from kmns.sklearn._warnings import ConvergenceWarning, FewDistinctRowsWarning
 
@@ -59,8 +60,8 @@ class Clusterer(
         -------
         self
         """
-        samples = read_samples(self, X, reset=True)
-        rows = rows_to_fit(samples.rows, as_weights(sample_weight, len(samples.rows.values)))
+        samples = samples_to_fit(self, X)
+        rows = rows_to_fit(samples.rows, as_weights(sample_weight, samples.rows.shape[0]))
         usual = CATEGORIES.set((ConvergenceWarning, FewDistinctRowsWarning))
         try:
             result = self._cluster(rows)
@@ -116,7 +117,7 @@ class Clusterer(
         -------
         ndarray of shape (n_samples,)
         """
-        return self._model().predict(read_samples(self, X, reset=False).rows)
+        return self._model().predict(samples_to_query(self, X).rows)
 
     def transform(self, X: Table) -> Table:
         """Measure the distance from each row to every centre.
@@ -131,8 +132,8 @@ class Clusterer(
         ndarray of shape (n_samples, n_clusters)
             Or a frame, after ``set_output``. It is float32 if `X` is.
         """
-        model, samples = self._model(), read_samples(self, X, reset=False)
-        return model._transform(samples.rows, samples.precision)
+        model, samples = self._model(), samples_to_query(self, X)
+        return model.transform(samples.rows, samples.precision)
 
     def score(self, X: Table, y: object = None, sample_weight: Table = None) -> float:
         """Measure how well the centres suit some rows.
@@ -149,8 +150,8 @@ class Clusterer(
         float
             Minus the rows' total weighted cost, so that higher is better.
         """
-        model, rows = self._model(), read_samples(self, X, reset=False).rows
-        length = len(rows.values)
+        model, rows = self._model(), samples_to_query(self, X).rows
+        length = rows.shape[0]
         weights = as_weights(sample_weight, length)
         return -_inertia(model, rows, ONES if weights is None else check_weights(weights, length))
 
@@ -201,7 +202,7 @@ class Clusterer(
         return Model(values, fit.model.metric, fit.model.feature_names if same_columns else None)
 
 
-def _inertia(model: Model, rows: Rows, weights: Floats) -> float:
+def _inertia(model: Model, rows: Queried, weights: Floats) -> float:
     """Total the weighted costs of rows at their nearest centres."""
     costs = model._geometry.costs_at(model.nearest(rows, 1)[1][:, 0])
     return float((costs * weights if weights.size else costs).sum())

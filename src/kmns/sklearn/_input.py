@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import numbers
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from kmns._core import Rows
 from kmns._errors import InputTypeError
 from kmns._input.arguments import check_integer
+from kmns._input.blocks import Queried, rows_to_query
 from kmns._input.frames import is_frame
 from kmns._input.rows import as_rows
 from kmns._types import Seed, Table
@@ -20,7 +21,7 @@ from kmns._types import Seed, Table
 class Samples(NamedTuple):
     """An estimator's X, with its columns taken by position."""
 
-    rows: Rows
+    rows: Queried
     #: The array or frame whose types the caller chose.
     source: Table
 
@@ -28,20 +29,31 @@ class Samples(NamedTuple):
     def precision(self) -> type:
         """The type of the estimator's output: float32 only if the input was."""
         if isinstance(self.source, np.ndarray):
-            is_narrow = self.source.dtype == self.rows.values.dtype == np.float32
+            is_narrow = self.source.dtype == self.rows.dtype == np.float32
         else:
             is_narrow = all(str(kind).lower() == "float32" for kind in set(self.source.dtypes))
         return np.float32 if is_narrow else np.float64
 
 
-def read_samples(estimator: Any, X: Table, reset: bool) -> Samples:
-    """Convert X. With `reset` the estimator notes its columns; otherwise they must be the same."""
+def samples_to_fit(estimator: Any, X: Table) -> Samples:
+    """Convert X, and have the estimator note its columns."""
+    return _read(estimator, X, as_rows, reset=True)
+
+
+def samples_to_query(estimator: Any, X: Table) -> Samples:
+    """Open X, whose columns must be those that the estimator noted."""
+    return _read(estimator, X, rows_to_query, reset=False)
+
+
+def _read(
+    estimator: Any, X: Table, open_rows: Callable[[Table, int | None], Queried], reset: bool
+) -> Samples:
     if _holds_vectors(X):
-        rows = as_rows(X, estimator.threads)
-        _validate(estimator, rows.values, reset)
+        rows = open_rows(X, estimator.threads)
+        _validate(estimator, np.broadcast_to(0.0, rows.shape), reset)
         return Samples(rows, np.asarray(next(iter(X))))
     X = _validate(estimator, X, reset)
-    return Samples(as_rows(X, estimator.threads), X)
+    return Samples(open_rows(X, estimator.threads), X)
 
 
 def _validate(estimator: Any, X: Table, reset: bool) -> Table:
