@@ -78,13 +78,13 @@ module tuning
     ! Queries and tables
     !> Up to so many steps a row, measuring every centre beats a screen. More, if distances are due.
     integer, parameter :: direct_steps = 128, direct_steps_if_measured = 500
-    integer, parameter :: direct_steps_per_column = 20
+    integer, parameter :: direct_steps_per_column = 12
     integer, parameter :: rows_worth_a_screen = 8  !< Converting the centres costs about that many
     !> Columns and centres from which 16-bit products repay rounding the row.
     integer, parameter :: integer_screen_shapes(2, 2) = reshape([96, 32, 48, 48], [2, 2])
     !> Columns and centres from which a table's dot products repay shifting the row. Unlike the
     !> others, these move the last digits of reported distances, though never a label.
-    integer, parameter :: expanded_columns = 6, expanded_centers = 6
+    integer, parameter :: expanded_columns = 8, expanded_centers = 8
     integer, parameter :: cached_rows = 48  !< Stay in cache while every panel passes; whole tiles
 
     !> Tests may force each of these choices. Only this and the helpers outlast a call.

@@ -10,15 +10,17 @@ module products
     !> multiply-add, and leave registers for the operands. A vector holds tile_points in float64.
     integer, parameter, public :: product_rows = 6
     integer, parameter, public :: wide_panel = 2 * tile_points, narrow_panel = 4 * tile_points
+    !> Columns summed on their own, so that the rounding of a long sum does not pile up.
+    integer, parameter :: stretch = 256
 
 contains
 
-    pure subroutine square_wide(columns, places, count, panels, points, lengths, squares)
+    pure subroutine square_wide(length, places, count, panels, points, lengths, squares)
         integer, parameter :: rp = dp, width = wide_panel
         include "products.inc"
     end subroutine square_wide
 
-    pure subroutine square_narrow(columns, places, count, panels, points, lengths, squares)
+    pure subroutine square_narrow(length, places, count, panels, points, lengths, squares)
         integer, parameter :: rp = sp, width = narrow_panel
         include "products.inc"
     end subroutine square_narrow

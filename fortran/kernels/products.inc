@@ -1,17 +1,17 @@
 ! The body of a kernel of module products, for reals of kind `rp` and panels of `width` centres.
-integer, intent(in) :: columns, places
+integer, intent(in) :: length, places
 integer, intent(in) :: count  !< A multiple of product_rows
-real(rp), intent(in) :: panels(width, columns + 1, places / width)  !< -2c, and then |c|^2
-real(rp), intent(in) :: points(columns, count)
+real(rp), intent(in) :: panels(width, length + 1, places / width)  !< -2c, and then |c|^2
+real(rp), intent(in) :: points(length, count)
 real(rp), intent(out) :: lengths(count)  !< Each point's |x|^2
 real(rp), intent(out) :: squares(width, places / width, count)
 
 real(rp) :: total(width, product_rows), sums(product_rows)
-integer :: panel, done, column, point, lane
+integer :: panel, done, passed, columns, column, point, lane
 
 do done = 0, count - 1, product_rows
     sums = 0
-    do column = 1, columns
+    do column = 1, length
         !GCC$ unroll 8
         do point = 1, product_rows
             sums(point) = sums(point) + points(column, done + point)**2
@@ -20,14 +20,28 @@ do done = 0, count - 1, product_rows
     lengths(done + 1:done + product_rows) = sums
 end do
 do panel = 1, size(panels, 3)
-    do done = 0, count - 1, product_rows
-        include "tile.inc"
-        !GCC$ unroll 8
-        do point = 1, product_rows
-            !$omp simd
-            do lane = 1, width
-                squares(lane, panel, done + point) = total(lane, point) &
-                    + panels(lane, columns + 1, panel) + lengths(done + point)
+    do passed = 0, length - 1, stretch
+        columns = min(stretch, length - passed)
+        do done = 0, count - 1, product_rows
+            include "tile.inc"
+            if (passed == 0) then
+                !GCC$ unroll 8
+                do point = 1, product_rows
+                    !$omp simd
+                    do lane = 1, width
+                        squares(lane, panel, done + point) = total(lane, point) &
+                            + panels(lane, length + 1, panel) + lengths(done + point)
+                    end do
+                end do
+                cycle
+            end if
+            !GCC$ unroll 8
+            do point = 1, product_rows
+                !$omp simd
+                do lane = 1, width
+                    squares(lane, panel, done + point) = squares(lane, panel, done + point) &
+                        + total(lane, point)
+                end do
             end do
         end do
     end do
@@ -36,5 +50,5 @@ contains
 pure real(rp) function term(lane, point, column)
     integer, intent(in) :: lane, point, column
 
-    term = panels(lane, column, panel) * points(column, done + point)
+    term = panels(lane, passed + column, panel) * points(passed + column, done + point)
 end function term

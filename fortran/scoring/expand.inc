@@ -63,13 +63,13 @@ pure subroutine report_row(row, length, squares, distances)
     integer :: center
 
     if (.not. length < safe_share * huge(length)) squares(:size(distances)) = 0
-    if (rooted) then
-        distances = sqrt(squares(:size(distances)))
-    else
-        distances = squares(:size(distances)) / 2
-    end if
+    ! In one loop, so that the search for the least costs nothing beside the roots.
+    least = huge(least)
+    do center = 1, size(distances)
+        distances(center) = merge(sqrt(squares(center)), squares(center) / 2, rooted)
+        least = min(least, squares(center))
+    end do
     trusted = cancelled * length + smallest
-    least = least_of(squares)
     if (.not. least > trusted) then
         do center = 1, size(distances)
             if (squares(center) > trusted) cycle
@@ -77,7 +77,7 @@ pure subroutine report_row(row, length, squares, distances)
             squares(center) = real(square(1), rp)
             distances(center) = reported(square(1))
         end do
-        least = least_of(squares)
+        least = minval(squares)
     end if
     least = least * close + smallest
     if (count(squares <= least) == 1) return
@@ -87,18 +87,6 @@ pure subroutine report_row(row, length, squares, distances)
         distances(center) = reported(square(1))
     end do
 end subroutine report_row
-
-!> Unlike minval, this vectorises.
-pure real(rp) function least_of(squares)
-    real(rp), intent(in) :: squares(self%places)
-
-    integer :: place
-
-    least_of = huge(squares)
-    do place = 1, size(squares)
-        least_of = min(least_of, squares(place))
-    end do
-end function least_of
 
 pure real(rp) function reported(square)
     real(dp), intent(in) :: square

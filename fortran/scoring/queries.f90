@@ -5,8 +5,9 @@ module queries
     use bound_checks, only: check_candidates, check_search
     use candidates, only: find_nearest, list_candidates, screen_batch
     use datasets, only: dataset
-    use decisions, only: decide
+    use decisions, only: decide, insert_sorted
     use direct_distances, only: measure_directly, panel_rows, rank_costs, wide_lanes
+    use distances, only: exact_squares, parts
     use finders, only: direct, open_batch
     use kinds, only: checked, dp, int64, tile_points
     use loops, only: loop, loop_chunk
@@ -51,7 +52,8 @@ contains
                 else
                     call screen_batch(plan%finder, found, self%data)
                     call measure_candidates(plan, found, self%data, self%centers, &
-                        self%nearest(:, start:), self%squares(:, start:))
+                        plan%squares(:, chunk%thread), self%nearest(:, start:), &
+                        self%squares(:, start:))
                 end if
             end do
         end associate
@@ -65,26 +67,37 @@ contains
     end subroutine count_from_zero
 
     !> Decides by the distances that are reported, so that they are in order.
-    subroutine measure_candidates(plan, found, data, centers, nearest, squares)
+    subroutine measure_candidates(plan, found, data, centers, measured, nearest, squares)
         type(query_plan), intent(in) :: plan
         type(batch), intent(inout) :: found
         type(dataset), intent(in) :: data
         real(dp), intent(in), contiguous :: centers(:, :)
+        real(dp), intent(out), contiguous :: measured(:)  !< Scratch
         integer, intent(out) :: nearest(plan%request%wanted, found%count)
         real(dp), intent(out) :: squares(plan%request%wanted, found%count)
 
-        real(dp) :: least(most_wanted + 1)
-        integer :: member, count, ranked(most_wanted + 1)
+        integer :: member, count, entry, wanted, ranked(most_wanted + 1)
 
+        wanted = size(nearest, 1)
         if (checked) call check_search(plan%finder, found, data, centers)
         do member = 1, found%count
             call list_candidates(plan%finder, found, member, count)
             if (checked) call check_candidates(found, member, count, data, centers)
-            call decide(data, found%row(member), centers, found%candidates(:count), &
-                size(nearest, 1), ranked, least)
-            nearest(:, member) = ranked(:size(nearest, 1)) - 1
-            squares(:, member) = least(:size(nearest, 1))
+            if (data%columns >= parts) then
+                call decide(data, found%row(member), centers, found%candidates(:count), wanted, &
+                    ranked, measured)
+                nearest(:, member) = ranked(:wanted)
+                squares(:, member) = measured(:wanted)
+                cycle
+            end if
+            ! The same answer, with less to do for each centre.
+            call exact_squares(data, found%row(member), centers, found%candidates(:count), measured)
+            do entry = 1, count
+                call insert_sorted(measured(entry), found%candidates(entry), min(entry, wanted), &
+                    entry <= wanted, nearest(:, member), squares(:, member))
+            end do
         end do
+        nearest = nearest - 1
     end subroutine measure_candidates
 
     pure subroutine rank_directly(data, centers, manhattan, first, last, panel, costs, nearest, &

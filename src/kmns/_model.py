@@ -124,7 +124,7 @@ class Model:
             As for `predict`.
         dtype : {numpy.float64, numpy.float32}, optional
             The result's type. The default, float64, is typically accurate to 1e-13 of each
-            distance, and float32, which takes about half the time, to 1e-5.
+            distance, and float32, which takes about half the time, to 2e-5.
         threads : int, optional
             As for `predict`.
 

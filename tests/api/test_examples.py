@@ -1,10 +1,12 @@
 """Each example runs, and prints what it sets out to show."""
 
+import importlib.util
 import re
 import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -13,9 +15,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 @pytest.fixture
 def run(capsys, monkeypatch, tmp_path):
-    def run_example(name):
+    def run_example(name, *arguments):
         monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(sys, "argv", [name])
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
         variables = runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
         return capsys.readouterr().out, variables
 
@@ -51,12 +53,25 @@ def test_palette_repaints_in_sixteen_colours(run, tmp_path):
         assert len(picture.getcolors()) == 16
 
 
-def test_codebook_finds_most_neighbours_in_few_cells(run):
-    rows = re.findall(r"recall (\d+)%, reading ([\d.]+)%", run("codebook")[0])
-    recalls = [int(recall) for recall, _ in rows]
+def recalls_in(output, library):
+    return [float(recall) for recall in re.findall(rf"{library} ([\d.]+)%", output)]
+
+
+def test_vector_index_finds_as_many_neighbours_as_faiss(run):
+    output, _ = run("vector_index")
+    recalls = recalls_in(output, "kmns")
     assert recalls == sorted(recalls)
-    assert recalls[-1] >= 95
-    assert float(rows[-1][1]) < 10
+    assert recalls[0] < 90 < recalls[-1]
+    if importlib.util.find_spec("faiss"):
+        assert recalls == pytest.approx(recalls_in(output, "faiss"), abs=6)
+
+
+def test_vector_index_reads_a_file_and_needs_no_faiss(run, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    np.save(tmp_path / "own.npy", np.random.default_rng(0).random((1500, 21)).astype(np.float16))
+    output, _ = run("vector_index", "own.npy")
+    assert "faiss" not in output
+    assert recalls_in(output, "kmns")[-1] > 50
 
 
 def test_custom_metric_finds_the_peak_that_spans_midnight(run):

@@ -20,6 +20,10 @@ def assert_scores_match_brute_force(X, centers, metric):
     tolerance = {"rtol": 1e-12, "atol": 1e-15 if metric == "cosine" else 0}
     assert_array_equal(model.predict(X), order[:, 0])
     assert_allclose(model.transform(X), table, **tolerance)
+    narrow = model.transform(X, np.float32)
+    with np.errstate(over="ignore"):
+        expected = table.astype(np.float32)
+    assert_allclose(narrow, expected, rtol=2e-5, atol=tolerance["atol"], strict=True)
     for n in {1, 2, min(5, len(centers)), len(centers)}:
         indices, distances = model.nearest(X, n)
         assert_array_equal(indices, order[:, :n])
@@ -71,8 +75,9 @@ def test_nearest_is_the_head_of_the_sorted_table(name):
     model, n = kmns.Model(centers), min(3, len(centers))
     table = model.transform(X[:1000])
     indices, distances = model.nearest(X[:1000], n)
-    assert_array_equal(distances, np.take_along_axis(table, indices, axis=1))
-    assert_array_equal(distances, np.sort(table, axis=1)[:, :n])
+    assert_allclose(distances, np.take_along_axis(table, indices, axis=1), rtol=1e-13)
+    assert_allclose(distances, np.sort(table, axis=1)[:, :n], rtol=1e-13)
+    assert_array_equal(indices[:, 0], table.argmin(axis=1))
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e200])
@@ -84,7 +89,8 @@ def test_every_way_of_scoring_names_a_bad_value(shape, value):
     n, d, k = shape
     model, X = kmns.Model(noise(k, d, seed=1)), noise(n, d)
     X[2, 1] = value
-    for score in model.predict, model.transform, lambda X: model.nearest(X, min(2, k)):
+    scores = model.predict, model.transform, lambda X: model.transform(X, np.float32)
+    for score in *scores, lambda X: model.nearest(X, min(2, k)):
         with pytest.raises(kmns.InputError, match="row 2, column 1"):
             score(X)
 

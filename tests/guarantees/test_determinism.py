@@ -26,11 +26,12 @@ import kmns
 FLOAT32 = [name for name in WORKLOADS if WORKLOADS[name].dtype is np.float32]
 
 
-def seeded_bits(X, k, **options):
+def seeded_bits(X, k, table_types=(np.float64, np.float32), **options):
     result = kmns.kmeans(X, k, rng=7, **options)
     rows = X[:500]
-    scores = digest(result.predict(rows), result.transform(rows), *result.model.nearest(rows, 2))
-    return bits(result) | {"scores": scores}
+    scores = digest(result.predict(rows), *result.model.nearest(rows, 2))
+    tables = [result.transform(rows, dtype) for dtype in table_types]
+    return bits(result) | {"scores": scores, "tables": digest(*tables)}
 
 
 @every_fit
@@ -74,20 +75,21 @@ def test_float32_is_seeded_and_scored_as_its_float64_copy(name, metric):
 
 
 def answers():
+    """All but `transform`, whose last digits may depend on the CPU."""
     found = {
         (name, fit): bits(fitted(name, fit)) for name in WORKLOADS for fit in ("as136", "auto")
     }
     for name in WORKLOADS:
         X, start = load(name)
-        found[name, "seeded"] = seeded_bits(X, len(start))
+        found[name, "seeded"] = seeded_bits(X, len(start), ())
     for name in TYPICAL[:4]:
         X, start = load(name)
         weights = weights_of("fractions", len(X))
         for metric in METRICS:
-            found[name, metric] = seeded_bits(X, len(start), metric=metric, weights=weights)
+            found[name, metric] = seeded_bits(X, len(start), (), metric=metric, weights=weights)
     for number, (X, start) in enumerate(tie_heavy_inputs(300, seed=3)):
         if len(np.unique(X, axis=0)) >= len(start):
-            found[number] = bits(FITS["hartigan-wong"](X, start)), seeded_bits(X, len(start))
+            found[number] = bits(FITS["hartigan-wong"](X, start)), seeded_bits(X, len(start), ())
     return kmns.build_info()["cpu"], found
 
 

@@ -97,8 +97,8 @@ def test_kmeans_and_its_model_are_right_on_odd_tables(seed):
     assert_allclose(distances, expected, rtol=1e-9, atol=1e-14 * (metric == "cosine"))
     count = int(rng.integers(1, k + 1))
     nearest, found = result.model.nearest(table, count)
-    assert_array_equal(found, np.sort(distances, axis=1)[:, :count])
-    assert_array_equal(found, np.take_along_axis(distances, nearest, axis=1))
+    assert_allclose(found, np.sort(distances, axis=1)[:, :count], rtol=1e-13)
+    assert_allclose(found, np.take_along_axis(distances, nearest, axis=1), rtol=1e-13)
     assert_array_equal(result.predict(table), nearest[:, 0])
 
 

@@ -127,13 +127,14 @@ def test_every_query_path_gives_the_nearest_centres(name, expand, force):
     table = cost_table(X, centers)
     for query, (steps, threads) in itertools.product(QUERIES, [(1, 3), (3, 1)]):
         force(query=QUERIES[query], expand=expand, steps=steps)
+        in_parts = X.shape[1] >= 8 and query != "direct"  # Or else squares are exact
         rows = _core.Rows(X, threads=threads)
         assert_nearest(X, centers, _core.label(rows, centers))
         for count in [1, 2, 3, min(k, _core.MOST_RANKED)]:
             nearest, squares = _core.rank(rows, centers, count)
-            assert_allclose(squares, np.sort(table)[:, :count], rtol=1e-12 * expand)
+            assert_allclose(squares, np.sort(table)[:, :count], rtol=1e-14 * in_parts)
             assert_array_equal(np.take_along_axis(table, nearest, 1), np.sort(table)[:, :count])
-            if query != "direct" or not expand:  # Which never expands the square
+            if in_parts or X.shape[1] < 8:
                 answers.add((count, digest(nearest, squares)))
         assert_allclose(kmns.Model(centers).transform(X), np.sqrt(table), rtol=1e-12 * expand)
     assert len(answers) == 4

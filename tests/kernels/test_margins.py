@@ -141,6 +141,7 @@ def test_expanded_square_keeps_its_digits_where_it_cancels_most(columns, force):
     X = np.r_[X, near_borders(centers, 100, np.random.default_rng(0))]
     model = kmns.Model(centers)
     assert_allclose(model.transform(X), np.sqrt(cost_table(X, centers)), rtol=1e-13)
+    assert_allclose(model.transform(X, np.float32), np.sqrt(cost_table(X, centers)), rtol=2e-5)
     assert_nearest(X, centers, model.nearest(X, 1)[0])
 
 
