@@ -22,8 +22,9 @@ if len(sys.argv) > 1:
     data = rng.permutation(np.load(sys.argv[1]))
 else:  # Like real embeddings, they vary in fewer directions than they have columns
     data = rng.standard_normal((20_000, 12)) @ rng.standard_normal((12, 64))
-data = np.pad(data.astype(np.float32), [(0, 0), (0, -data.shape[1] % PARTS)])
-queries, vectors = data[:QUERIES], data[QUERIES:]
+if data.shape[1] % PARTS:
+    sys.exit(f"The vectors have {data.shape[1]} columns. Set PARTS to a divisor of that.")
+queries, vectors = np.split(data.astype(np.float32), [QUERIES])
 
 # Each vector goes in a cell. Each part of its offset from the centre is coded as the nearest word.
 cells = kmns.kmeans(vectors, int(len(vectors) ** 0.5), tol=1e-3, rng=0)

@@ -68,7 +68,7 @@ def test_vector_index_finds_as_many_neighbours_as_faiss(run):
 
 def test_vector_index_reads_a_file_and_needs_no_faiss(run, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "faiss", None)
-    np.save(tmp_path / "own.npy", np.random.default_rng(0).random((1500, 21)).astype(np.float16))
+    np.save(tmp_path / "own.npy", np.random.default_rng(0).random((1500, 24)).astype(np.float16))
     output, _ = run("vector_index", "own.npy")
     assert "faiss" not in output
     assert recalls_in(output, "kmns")[-1] > 50

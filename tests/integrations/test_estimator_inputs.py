@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.testing import assert_array_equal
 from support.workloads import groups
 
-from kmns._input import rows
+from kmns._input import arrays
 from kmns.sklearn import KMeans, XMeans
 
 # Small integers, which every type below holds exactly.
@@ -55,13 +55,13 @@ def test_column_of_numbers_is_refused_as_in_scikit_learn(form):
 
 @pytest.mark.parametrize("table", [pd.DataFrame, list], ids=["frame", "vectors"])
 def test_a_table_is_converted_once_for_all_starts_and_once_for_a_query(table, monkeypatch):
-    X, converted, as_matrix = table(groups([[0, 0], [9, 9]], 20, 1)[0]), [], rows.as_matrix
+    X, converted, open_table = table(groups([[0, 0], [9, 9]], 20, 1)[0]), [], arrays._open
 
     def counting(*arguments):
         converted.append(arguments[1])
-        return as_matrix(*arguments)
+        return open_table(*arguments)
 
-    monkeypatch.setattr(rows, "as_matrix", counting)
+    monkeypatch.setattr(arrays, "_open", counting)
     estimator = KMeans(2, init=lambda X, k, random_state: X[:k], n_init=3, tol=1e9).fit(X)
     assert converted.count("X") == 1
     estimator.predict(X)

@@ -37,9 +37,9 @@ def check_precision(dtype: Any) -> type:
         checked = np.dtype(dtype)
     except (TypeError, ValueError) as error:
         raise InputTypeError(f"dtype is {dtype!r:.60}. {remedy}") from error
-    if checked not in (np.float32, np.float64):
+    if checked.char not in "fd" or not checked.isnative:
         raise InputError(f"dtype is {checked}. {remedy}")
-    return np.float32 if checked == np.float32 else np.float64
+    return checked.type
 
 
 def check_k(k: object, rows: int, argument: str = "k") -> int:

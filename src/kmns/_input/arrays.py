@@ -45,11 +45,9 @@ def open_table(table: Table, argument: str, wanted: Names) -> Source:
     return source
 
 
-def is_kernel_ready(source: Source) -> bool:
-    """Say whether the kernels can read a table in place."""
-    if not (isinstance(source, np.ndarray) and source.dtype in _KERNEL_TYPES):
-        return False
-    return (flags := source.flags).c_contiguous and flags.aligned
+def is_kernel_ready(array: np.ndarray[Any, Any]) -> bool:
+    """Say whether the kernels can read an array in place."""
+    return array.dtype in _KERNEL_TYPES and (flags := array.flags).c_contiguous and flags.aligned
 
 
 def precision_of(source: Source) -> type:

@@ -60,10 +60,12 @@ Queried: TypeAlias = Rows | RowBlocks
 
 def rows_to_query(X: Table, threads: int | None = None, wanted: Names = None) -> Queried:
     """Do as `as_rows` does, but leave a large table that needs converting to be read in blocks."""
-    if isinstance(X, Rows | RowBlocks):
+    if isinstance(X, Queried):
         return X
     threads = check_threads(threads)
     source = open_table(X, "X", wanted)
-    if math.prod(source.shape) > _tuning.QUERIED_BLOCK_VALUES and not is_kernel_ready(source):
+    if isinstance(source, np.ndarray) and is_kernel_ready(source):
+        return Rows(source, None, ONES, threads)
+    if math.prod(source.shape) > _tuning.QUERIED_BLOCK_VALUES:
         return RowBlocks(source, threads)
     return Rows(*as_whole_matrix(source, "X", threads), ONES, threads)
