@@ -199,11 +199,11 @@ def test_rows_without_a_margin_are_measured_either_way(share, tune, watch):
 @pytest.mark.parametrize(("rows", "compared"), [(0, 4), (NEVER, 7)], ids=["skipped", "compared"])
 def test_copy_of_a_centre_wins_no_row(rows, compared, metric, tune, watch):
     tune(ROWS_TO_SKIP_COPIES=rows)
-    calls, X = watch(_core, "label"), noise(200, 3)
+    calls, X = watch(_core.Codebook, "label"), noise(200, 3)
     centers = X[[0, 1, 0, 2, 1, 1, 3]]
     expected = cost_table(X, centers, metric).argmin(axis=1)
     assert_array_equal(kmns.Model(centers, metric).predict(X), expected)
-    assert [len(call[1]) for call in calls] == [compared]
+    assert [len(call[0]._centers) for call in calls] == [compared]
 
 
 @pytest.mark.parametrize("fan_in", [2, 5])

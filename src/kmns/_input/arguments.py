@@ -39,7 +39,7 @@ def check_precision(dtype: Any) -> type:
         raise InputTypeError(f"dtype is {dtype!r:.60}. {remedy}") from error
     if checked.char not in "fd" or not checked.isnative:
         raise InputError(f"dtype is {checked}. {remedy}")
-    return checked.type
+    return np.float32 if checked.char == "f" else np.float64
 
 
 def check_k(k: object, rows: int, argument: str = "k") -> int:
