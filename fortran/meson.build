@@ -55,6 +55,7 @@ sources = files(
   'scoring/query_plans.f90',
   'scoring/ranges.f90',
   'scoring/tables.f90',
+  'scoring/widening.f90',
   'breaks/penalized_breaks.f90',
   'breaks/sorted_values.f90',
   'breaks/stretches.f90',
@@ -92,7 +93,16 @@ common_args = fc.get_supported_arguments(
 )
 # Meson does not follow Fortran's include lines, so a change must show in the flags.
 fs = import('fs')
-foreach name : ['base/take', 'kernels/dots', 'kernels/parts', 'kernels/squares', 'kernels/tile']
+foreach name : [
+  'base/take',
+  'kernels/dots',
+  'kernels/parts',
+  'kernels/products',
+  'kernels/squares',
+  'kernels/tile',
+  'scoring/expand',
+  'scoring/panels',
+]
   fs.read(name + '.inc')
   common_args += '-D@0@_version=@1@'.format(fs.name(name), fs.hash(name + '.inc', 'md5'))
 endforeach
@@ -113,6 +123,7 @@ foreach level, settings : levels
       name,
       'base/kinds.F90',
       'kernels/integer_tiles.f90',
+      'kernels/products.f90',
       'kernels/ranking.f90',
       'kernels/tiles.f90',
       fortran_args: args + [

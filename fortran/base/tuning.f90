@@ -85,12 +85,12 @@ module tuning
     ! Queries and tables
     !> Up to so many steps a row, measuring every centre beats a screen. More, if distances are due.
     integer, parameter :: direct_steps = 128, direct_steps_if_measured = 500
-    integer, parameter :: direct_steps_per_column = 20
+    integer, parameter :: direct_steps_per_column = 12
     integer, parameter :: rows_worth_a_screen = 8  !< Converting the centres costs about that many
-    !> Columns, centres and terms from which a dot product repays shifting the row. Unlike the
+    !> Columns and centres from which a table's dot products repay shifting the row. Unlike the
     !> others, these move the last digits of reported distances, though never a label.
-    integer, parameter :: expanded_columns = 24, expanded_centers = 13, expanded_terms = 2001
-    integer, parameter :: cached_rows = 16  !< Stay in cache while every panel of centres passes
+    integer, parameter :: expanded_columns = 8, expanded_centers = 8
+    integer, parameter :: cached_rows = 48  !< Stay in cache while every panel passes; whole tiles
 
     ! Natural breaks
     integer, parameter :: digit_bits = 11  !< Six passes of a radix sort; its counts stay in cache
