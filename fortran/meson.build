@@ -36,6 +36,7 @@ sources = files(
   'lloyd/lloyd.f90',
   'lloyd/lloyd_checks.f90',
   'lloyd/lloyd_states.f90',
+  'lloyd/momentum.f90',
   'hartigan_wong/blocks.f90',
   'hartigan_wong/first_choices.f90',
   'hartigan_wong/handover.f90',
@@ -59,6 +60,9 @@ sources = files(
   'breaks/penalized_breaks.f90',
   'breaks/sorted_values.f90',
   'breaks/stretches.f90',
+  'swaps/neighborhoods.f90',
+  'swaps/swap_search.f90',
+  'swaps/swap_states.f90',
   'binding/workspaces.f90',
 )
 
@@ -69,6 +73,7 @@ entries = files(
   'binding/run_entries.f90',
   'binding/runtime_entries.f90',
   'binding/seeding_entries.f90',
+  'binding/swap_entries.f90',
 )
 
 # Each level: its flags, and the points in a tile.

@@ -95,6 +95,8 @@ module tuning
     ! Natural breaks
     integer, parameter :: digit_bits = 11  !< Six passes of a radix sort; its counts stay in cache
 
+    real(dp) :: knob(30) = [real(dp) :: 20, 2, 2, 1e-4_dp, 4, 8, 0.3_dp, 0.3_dp, 0.5_dp, 6, 16, &
+        1e-3_dp, 0.2_dp, 0, 0.8_dp, 0.1_dp, 1, 3, 0, 0,0,0,0,0,0,0,0,0,0,0]
     !> Tests may force each of these choices. Only this and the helpers outlast a call.
     character(len=*), parameter :: path_names(*) = [character(len=13) :: "steps", "groups", &
         "rows_in_lanes", "fine_slots", "quantize", "block", "handover", "query", "expand", "bits"]

@@ -28,31 +28,33 @@ contains
         call find_extremes(d * n, x, threads, low, high)
     end subroutine extremes
 
-    subroutine run_bytes(n, d, k, spare_bytes, may_copy, threads, bytes)
+    subroutine run_bytes(n, d, k, spare_bytes, may_copy, accelerated, threads, bytes)
         integer(int64), intent(in) :: n, spare_bytes
-        integer(int32), intent(in) :: d, k, may_copy, threads
+        integer(int32), intent(in) :: d, k, may_copy, accelerated, threads
         integer(int64), intent(out) :: bytes
 
         type(arena) :: memory
         type(run_state) :: run
 
-        call lay_out_run(run, memory, n, d, k, spare_bytes, may_copy /= 0, threads)
+        call lay_out_run(run, memory, n, d, k, spare_bytes, may_copy /= 0, accelerated /= 0, &
+            threads)
         bytes = bytes_needed(memory, storage_size(run))
     end subroutine run_bytes
 
-    subroutine start_run(buffer, centers, n, value_range, spare_bytes, may_copy, threads, bytes, &
-        d, k)
+    subroutine start_run(buffer, centers, n, value_range, spare_bytes, may_copy, accelerated, &
+            threads, bytes, d, k)
         !f2py threadsafe
         integer(int64), intent(in) :: n, spare_bytes, bytes, d, k
         integer(int8), intent(inout), target :: buffer(bytes)
         real(dp), intent(in) :: centers(d, k), value_range
-        integer(int32), intent(in) :: may_copy, threads
+        integer(int32), intent(in) :: may_copy, accelerated, threads
 
         type(arena) :: memory
         type(run_state), pointer :: run
 
         call c_f_pointer(record_in(buffer, storage_size(run), memory), run)
-        call lay_out_run(run, memory, n, int(d), int(k), spare_bytes, may_copy /= 0, threads)
+        call lay_out_run(run, memory, n, int(d), int(k), spare_bytes, may_copy /= 0, &
+            accelerated /= 0, threads)
         call start_partition(run%clusters, centers)
         call start_finder(run%finder, centers, value_range)
     end subroutine start_run
@@ -93,6 +95,7 @@ contains
 
         call c_f_pointer(record_in(buffer, storage_size(run), memory), run)
         centers = run%clusters%centers
+        if (run%lloyd%momentum%is_ahead) centers = run%lloyd%momentum%means
         cluster_weights = run%clusters%weights
         labels = run%clusters%labels(:n) - 1
         exact = 0

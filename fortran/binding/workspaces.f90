@@ -30,12 +30,13 @@ module workspaces
 
 contains
 
-    subroutine lay_out_run(run, memory, rows, columns, clusters, spare_bytes, may_copy, threads)
+    subroutine lay_out_run(run, memory, rows, columns, clusters, spare_bytes, may_copy, &
+            accelerated, threads)
         type(run_state), intent(out) :: run
         type(arena), intent(inout) :: memory
         integer(int64), intent(in) :: rows, spare_bytes
         integer, intent(in) :: columns, clusters, threads
-        logical, intent(in) :: may_copy
+        logical, intent(in) :: may_copy, accelerated
 
         type(arena) :: same_memory
 
@@ -44,7 +45,7 @@ contains
             threads)
         ! Lloyd is over before the transfers begin, so their arrays may overlap.
         same_memory = memory
-        call lay_out_lloyd(run%lloyd, same_memory, rows, columns, clusters, threads)
+        call lay_out_lloyd(run%lloyd, same_memory, rows, columns, clusters, accelerated, threads)
         call lay_out_transfers(run%transfers, memory, rows, run%finder)
         memory%next = max(memory%next, same_memory%next)
     end subroutine lay_out_run

@@ -4,6 +4,7 @@ module lloyd_states
     use cycles, only: cycle_watch, lay_out_watch, start_watch
     use kinds, only: int64, sp
     use loops, only: chunk_size
+    use momentum, only: center_momentum, lay_out_momentum
     use summing, only: lay_out_log, move_log
     implicit none (type, external)
     private
@@ -19,20 +20,23 @@ module lloyd_states
         real(sp), pointer, contiguous :: to_own(:) => null()  !< By row: a stored upper bound
         type(move_log) :: moves
         type(cycle_watch) :: watch
+        type(center_momentum) :: momentum
     end type lloyd_state
 
 contains
 
-    subroutine lay_out_lloyd(self, memory, rows, columns, clusters, threads)
+    subroutine lay_out_lloyd(self, memory, rows, columns, clusters, accelerated, threads)
         type(lloyd_state), intent(out) :: self
         type(arena), intent(inout) :: memory
         integer(int64), intent(in) :: rows
         integer, intent(in) :: columns, clusters, threads
+        logical, intent(in) :: accelerated
 
         call take(memory, self%margins, [rows])
         call take(memory, self%to_own, [rows])
         call lay_out_log(self%moves, memory, rows, chunk_size(rows, columns, clusters, threads))
         call take(memory, self%losses, [integer(int64) :: clusters])
+        call lay_out_momentum(self%momentum, memory, columns, merge(clusters, 0, accelerated))
         call lay_out_watch(self%watch, memory, 0_int64)
     end subroutine lay_out_lloyd
 

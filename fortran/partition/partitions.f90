@@ -11,7 +11,7 @@ module partitions
     implicit none (type, external)
     private
     public :: lay_out_partition, start_partition, relabel, has_empty_cluster
-    public :: center_on_mean, center_on_means, center_on_plain_means
+    public :: center_on_mean, center_on_means, center_on_plain_means, move_center
 
     type, public :: partition
         integer :: count
@@ -134,6 +134,17 @@ contains
             call center_on_mean(self%clusters, self%drift, self%data, cluster, self%after_moves)
         end do
     end subroutine center_chunk
+
+    !> Takes a centre off its mean, until the next center_on_means.
+    subroutine move_center(self, drift, cluster, position)
+        type(partition), intent(inout) :: self
+        type(center_drift), intent(inout) :: drift
+        integer, intent(in) :: cluster
+        real(dp), intent(in), contiguous :: position(:)
+
+        self%centers(:, cluster) = position
+        call measure_drift(drift, cluster, position)
+    end subroutine move_center
 
     !> Puts every centre on its mean as AS 136 rounds it. Transfers then keep running means.
     subroutine center_on_plain_means(self, drift)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from kmns._errors import InputError, InputTypeError
 from kmns._fit.breaks import optimal_centers
 from kmns._fit.compiled_run import Algorithm
 from kmns._fit.matching import matching_order
-from kmns._fit.refine import refined
+from kmns._fit.refine import optimal_fit, refined
 from kmns._fit.runs import fit_from
 from kmns._fit.shortfalls import warn_of_shortfalls
 from kmns._fit.starts import best_start, check_init
@@ -27,12 +29,12 @@ def kmeans(
     X: Table,
     k: int | None = None,
     *,
-    init: str | Table = "k-means++",
+    init: str | Table = "auto",
     algorithm: Algorithm = "auto",
     metric: str | Metric = "euclidean",
     weights: Table = None,
     n_init: int = 1,
-    refine: bool = False,
+    refine: bool | int = False,
     max_iter: int | None = None,
     tol: float = 0.0,
     rng: Seed = None,
@@ -95,7 +97,7 @@ def kmeans(
     """
     geometry = geometry_of(metric)
     algorithm = _check_algorithm(algorithm, geometry)
-    _check_refine(refine, geometry)
+    patience = _check_refine(refine, geometry)
     n_init = check_integer(n_init, "n_init")
     max_iter, tol = check_max_iter(max_iter), check_tol(tol)
     rows = geometry.prepare(rows_to_fit(X, weights, threads))
@@ -105,23 +107,23 @@ def kmeans(
     with reporting(progress) as report:
         rules = Rules(max_iter, tol, report)
         if refine and geometry.has_sums_of_squares and rows.values.shape[1] == 1:
-            count = int(k) if k is not None else len(seed(rows, generator))
-            result = fit_from(rows, geometry, optimal_centers(rows, count), "auto", rules)
-            if not result.sizes.all():  # Repair makes spare centres repeat the first
-                result = result._reordered(result.centers[:, 0].argsort(kind="stable"))
-            warn_of_shortfalls(result)
-            return result
-        result = best_start(
-            rows,
-            lambda rows, centers: fit_from(rows, geometry, centers, algorithm, rules),
-            seed,
-            n_init,
-            generator,
-            in_turn=report is not None,
-        )
-        if refine:
-            result = refined(rows, geometry, result, rules, generator)
-            if not isinstance(init, str):
+            result = optimal_fit(rows, geometry, int(k or len(seed(rows, generator))), rules)
+        else:
+            accelerated = isinstance(init, str) and init == algorithm == "auto"
+            fit = functools.partial(
+                fit_from, algorithm=algorithm, rules=rules, accelerated=accelerated
+            )
+            result = best_start(
+                rows,
+                lambda rows, centers: fit(rows, geometry, centers),
+                seed,
+                n_init,
+                generator,
+                in_turn=report is not None,
+            )
+            if refine:
+                result = refined(rows, geometry, result, patience, rules, generator)
+            if refine and not isinstance(init, str):
                 given = seed(rows, generator)
                 result = result._reordered(matching_order(result.centers, given, rows.threads))
     warn_of_shortfalls(result)
@@ -138,11 +140,13 @@ def _check_algorithm(algorithm: str, geometry: Geometry) -> Algorithm:
     return checked
 
 
-def _check_refine(refine: bool, geometry: Geometry) -> None:
-    if not isinstance(refine, bool | np.bool_):
-        raise InputTypeError(f"refine is {refine!r:.60}. Pass True or False.")
+def _check_refine(refine: bool | int, geometry: Geometry) -> int | None:
+    """Return the number of failed tries that end the search, if `refine` gives one."""
+    if not isinstance(refine, int | np.integer | np.bool_):
+        raise InputTypeError(f"refine is {refine!r:.60}. Pass True, False or a number of tries.")
     if refine and not geometry.centers_are_means:
         raise InputError(
             f"refine needs the Euclidean or cosine metric, but metric is {geometry.metric!r:.60}. "
             "Use n_init for more starts instead."
         )
+    return None if isinstance(refine, bool | np.bool_) else check_integer(refine, "refine", least=0)

@@ -12,6 +12,7 @@ from kmns._core.rows import ONES, AnyRows, Rows
 from kmns._core.runs import Ifault, Workspace
 from kmns._core.seeding import TRIALS, add_seeds, draw_by_cost
 from kmns._core.sums import ClusterSums, Tally, tally
+from kmns._core.swaps import try_swaps
 from kmns._core.threads import map_on_threads, thread_count, threads_for
 from kmns._core.widening import can_widen, widen
 
@@ -21,8 +22,8 @@ __all__ = [
     "TRIALS",
     "AnyRows",
     "ClusterSums",
-    "Division",
     "Codebook",
+    "Division",
     "Ifault",
     "Line",
     "Measure",
@@ -32,8 +33,8 @@ __all__ = [
     "Workspace",
     "add_seeds",
     "build_info",
-    "distinct_values",
     "can_widen",
+    "distinct_values",
     "draw_by_cost",
     "extremes",
     "label",
@@ -44,5 +45,6 @@ __all__ = [
     "tally",
     "thread_count",
     "threads_for",
+    "try_swaps",
     "widen",
 ]

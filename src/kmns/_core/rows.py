@@ -58,6 +58,7 @@ class Rows:
         values = self.values[chosen] if isinstance(chosen, slice) else self.values.take(chosen, 0)
         return self._replace(
             values=values,
+            on_disk=self.on_disk and isinstance(chosen, slice),
             weights=self.weights[chosen] if self.weights.size else ONES,
             scales=self.scales[chosen] if self.scales.size else ONES,
         )
@@ -65,6 +66,10 @@ class Rows:
     def on_one_thread(self) -> Self:
         """Return the rows for a caller that is itself one of several threads."""
         return self._replace(threads=1)
+
+    def weighted(self, weights: Floats) -> Self:
+        """Return the rows with other weights."""
+        return self._replace(weights=weights)
 
     def unweighted(self) -> Self:
         """Return the rows, each with weight 1."""

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from kmns import _core
+from kmns import _core, _tuning
 from kmns._core import Ifault, MeasuredRows
 from kmns._fit.repair import repair
 from kmns._metrics import Geometry, distinct_centers
@@ -21,7 +21,12 @@ class CompiledRun:
     """Lloyd, Hartigan-Wong or both in Fortran, restarted whenever a cluster must be repaired."""
 
     def __init__(
-        self, rows: MeasuredRows, geometry: Geometry, centers: Floats, algorithm: Algorithm
+        self,
+        rows: MeasuredRows,
+        geometry: Geometry,
+        centers: Floats,
+        algorithm: Algorithm,
+        accelerated: bool = False,
     ) -> None:
         can_transfer = geometry.has_sums_of_squares and 1 < len(centers) < len(rows.values)
         self.stage = "hartigan-wong" if can_transfer and algorithm == "hartigan-wong" else "lloyd"
@@ -32,6 +37,16 @@ class CompiledRun:
         self._earlier_iterations = 0
         self._transfers = self.stage == "hartigan-wong"
         self._transfers_follow = can_transfer and algorithm == "auto"
+        momentum = (
+            accelerated
+            and _tuning.MOMENTUM
+            and len(rows.values) >= _tuning.MOMENTUM_ROWS * len(centers)
+        )
+        self._lloyd_limit = (
+            _tuning.LLOYD_LIMIT
+            if accelerated and not momentum and self._transfers_follow
+            else 2**62
+        )
         self._every_row_on_a_center: tuple[Floats, Labels] | None = None
         self._total_ss: float | None = None
         self._may_merge_twins = geometry.is_spherical
@@ -39,11 +54,13 @@ class CompiledRun:
         if len(distinct_centers(centers)) < len(centers):  # A copy attracts no row
             self._repair(centers)
         else:
-            self._workspace = _core.Workspace(rows, centers)
+            self._workspace = _core.Workspace(rows, centers, momentum)
 
     def advance(self, limit: int) -> StopReason | None:
         """See `Run.advance`."""
         self.stage = "hartigan-wong" if self._transfers else "lloyd"
+        if not self._transfers:
+            limit = min(limit, self._lloyd_limit)
         while not self._every_row_on_a_center:
             ifault = self._workspace.advance(self._transfers, limit - self._earlier_iterations)
             if ifault == Ifault.EMPTY_CLUSTER:
@@ -62,7 +79,7 @@ class CompiledRun:
 
         self.iteration = self._earlier_iterations + self._workspace.iteration
         self.moved = self._workspace.moved
-        if ifault != Ifault.CONVERGED:
+        if ifault != Ifault.CONVERGED and (self._transfers or self.iteration < self._lloyd_limit):
             return None
         if self._transfers_follow and not self._transfers:
             self._transfers = True

@@ -1,61 +1,61 @@
-"""Escapes local optima at fixed k, after Fritzke's breathing k-means (arXiv:2006.15666)."""
+"""Escapes the local optimum of a finished fit, by a longer search than the default start's."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator
+import math
 
 import numpy as np
 
 from kmns import _tuning
 from kmns._core import MeasuredRows
-from kmns._fit.runs import fit_from
-from kmns._fit.split_merge import merge, settle, split
+from kmns._fit.auto_start import carried, sample_size
+from kmns._fit.breaks import optimal_centers
+from kmns._fit.runs import fit_from, partition_from
+from kmns._fit.samples import Sampler, weighty_rows
 from kmns._fit.stopping import Rules
+from kmns._fit.swaps import Effort, SwapSearch
 from kmns._metrics import Geometry
 from kmns._progress import Progress
 from kmns._result import Result
 
 
 def refined(
-    rows: MeasuredRows, geometry: Geometry, fit: Result, rules: Rules, rng: np.random.Generator
+    rows: MeasuredRows,
+    geometry: Geometry,
+    fit: Result,
+    patience: int | None,
+    rules: Rules,
+    rng: np.random.Generator,
 ) -> Result:
-    """Return a converged fit with as many clusters and no more inertia."""
-    best = fit
-    if len(fit.sizes) > 1 and fit.stop_reason != "callback":
-        for breath, better in enumerate(_breaths(rows, geometry, fit, rng), start=1):
-            moved = int(np.count_nonzero(better.labels != best.labels)) if rules.report else 0
-            best = better
-            if rules.report and rules.report(Progress("refine", breath, moved, best.inertia)):
-                return dataclasses.replace(best, stop_reason="callback")
-        finished = fit_from(rows, geometry, best.centers, "auto", rules)
-        # Only rounding can make the finish look worse than the fit that it started from.
-        best = finished if finished.inertia <= fit.inertia else fit
-    return best
+    """Return a fit with as many clusters and no more inertia. Without `patience`, be quick."""
+    (length, columns), k = rows.values.shape, len(fit.sizes)
+    if k == 1 or fit.inertia == 0 or fit.stop_reason == "callback":
+        return fit
+    size = sample_size(rows, k, _tuning.REFINED_PER_CENTER, _tuning.REFINED_VALUES)
+    sampler = Sampler(rows, fit.centers, rng) if size < length else None
+    sample = sampler.draw(size) if sampler else weighty_rows(rows)
+    if len(sample.values) <= k:
+        return fit
+    start = partition_from(sample, geometry, fit.centers, _tuning.ITERATIONS_BEFORE_SWAPS)
+    work = _tuning.LEAST_REFINE_WORK + _tuning.REFINE_WORK_SHARE * length * k * (columns + 8)
+    effort = (
+        Effort(patience, math.inf)
+        if patience
+        else Effort(_tuning.REFINE_PATIENCE + int(_tuning.REFINE_PATIENCE_PER_CENTER * k), work)
+    )
+    search = SwapSearch(sample, start)
+    for tries in search.run(effort, rng):
+        if rules.report and rules.report(Progress("refine", tries, 0, fit.inertia)):
+            return dataclasses.replace(fit, stop_reason="callback")
+    centers = carried(search.centers(), geometry, sampler, size) if sampler else search.centers()
+    finished = fit_from(rows, geometry, centers, "auto", rules, accelerated=True)
+    return finished if finished.inertia <= fit.inertia else fit
 
 
-def _breaths(
-    rows: MeasuredRows, geometry: Geometry, best: Result, rng: np.random.Generator
-) -> Iterator[Result]:
-    """Add centres where the cost is high and remove as many where it is low; yield the best fit."""
-    k = len(best.sizes)
-    depth = min(k, max(_tuning.LEAST_FIRST_DEPTH, k // _tuning.CLUSTERS_PER_DEPTH))
-    failures = 0
-    while failures < _tuning.FAILURES_ALLOWED and best.inertia > 0:
-        # After a failure, the same clusters would fail again.
-        priorities = best.cluster_inertia * rng.lognormal(
-            0, _tuning.JITTER_PER_FAILURE * failures, k
-        )
-        centers = split(rows, best, priorities, min(depth, len(rows.values) - k), rng)
-        if len(centers) == k:
-            return
-        trial = settle(rows, geometry, centers, _tuning.REFINE_ITERATIONS_AFTER_SPLIT)
-        centers = merge(trial.centers, trial.cluster_weights, len(centers) - k)
-        del trial
-        trial = settle(rows, geometry, centers, _tuning.REFINE_ITERATIONS_AFTER_MERGE)
-        if trial.inertia >= best.inertia * (1 - _tuning.WORTHWHILE_GAIN):
-            failures += 1
-            depth = max(int(depth * _tuning.DEPTH_KEPT), min(k, _tuning.LEAST_DEPTH))
-        best = min(best, trial, key=lambda fit: fit.inertia)
-        del trial
-        yield best
+def optimal_fit(rows: MeasuredRows, geometry: Geometry, k: int, rules: Rules) -> Result:
+    """Return the exact optimum for one column, with its centres in rising order."""
+    fit = fit_from(rows, geometry, optimal_centers(rows, k), "auto", rules)
+    if fit.sizes.all():
+        return fit
+    return fit._reordered(fit.centers[:, 0].argsort(kind="stable"))  # Spare ones repeat the first

@@ -1,5 +1,7 @@
 """One start, from given centres to a result."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kmns._core import MeasuredRows
@@ -9,16 +11,44 @@ from kmns._fit.plain_run import PlainRun
 from kmns._fit.stopping import Rules, drive
 from kmns._metrics import Geometry
 from kmns._result import Result, summarize
-from kmns._types import Floats
+from kmns._types import Floats, Labels
+
+
+class Partition(NamedTuple):
+    """Labels, and the centres that follow from them."""
+
+    centers: Floats
+    labels: Labels
+
+
+def partition_from(
+    rows: MeasuredRows,
+    geometry: Geometry,
+    centers: Floats,
+    iterations: int,
+    algorithm: Algorithm = "lloyd",
+    momentum: bool = False,
+) -> Partition:
+    """Make so many iterations at most, as a step of a start. Centres must be means."""
+    run = CompiledRun(
+        rows, geometry, centers, algorithm if geometry.has_sums_of_squares else "lloyd", momentum
+    )
+    drive(run, Rules(iterations))
+    return Partition(*run.partition())
 
 
 def fit_from(
-    rows: MeasuredRows, geometry: Geometry, centers: Floats, algorithm: Algorithm, rules: Rules
+    rows: MeasuredRows,
+    geometry: Geometry,
+    centers: Floats,
+    algorithm: Algorithm,
+    rules: Rules,
+    accelerated: bool = False,
 ) -> Result:
-    """Cluster prepared rows from the given centres."""
+    """Cluster prepared rows from the given centres; if `accelerated`, not by the plain steps."""
     run: CompiledRun | PlainRun
     if geometry.centers_are_means:
-        run = CompiledRun(rows, geometry, centers, algorithm)
+        run = CompiledRun(rows, geometry, centers, algorithm, accelerated and not rules.tol)
     elif geometry.centers_are_medians:
         run = MedianRun(rows, geometry, centers)
     else:

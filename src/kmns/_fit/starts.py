@@ -12,6 +12,7 @@ import numpy as np
 from kmns import _tuning
 from kmns._core import MeasuredRows, map_on_threads, thread_count
 from kmns._errors import InputError
+from kmns._fit.auto_start import auto_start
 from kmns._fit.random_seeding import random_seeds
 from kmns._fit.seeding import greedy_seeds
 from kmns._input.arguments import check_choice, check_integer, check_k
@@ -22,10 +23,7 @@ from kmns._types import Floats, Names, Table
 
 Seeder: TypeAlias = Callable[[MeasuredRows, "np.random.Generator"], Floats]
 
-_SEEDERS: dict[str, Callable[[MeasuredRows, int, np.random.Generator], Floats]] = {
-    "k-means++": greedy_seeds,
-    "random": random_seeds,
-}
+INITS = "auto", "k-means++", "random"
 
 
 def check_init(
@@ -33,10 +31,13 @@ def check_init(
 ) -> Seeder:
     """Return a function that gives starting centres."""
     if isinstance(init, str):
-        seeder = _SEEDERS[check_choice(init, "init", _SEEDERS)]
+        check_choice(init, "init", INITS)
         if k is None:
             raise InputError("k is missing. Pass it, or let kmns.xmeans choose one.")
         count = check_k(k, len(rows.values))
+        if init == "auto":
+            return lambda rows, rng: auto_start(rows, geometry, count, rng)
+        seeder = random_seeds if init == "random" else greedy_seeds
         return lambda rows, rng: seeder(rows, count, rng)
 
     if n_init > 1:

@@ -1,0 +1,264 @@
+!> A copy of a few nearby clusters, in which a swap is made and settled by Hartigan's transfers.
+!>
+!> All other rows keep their centres, so whatever it gains, the whole partition gains. Its float64
+!> arithmetic has one order, and so the same bits on every CPU.
+module neighborhoods
+    use arenas, only: arena, take
+    use datasets, only: dataset, scale_of, weight_of
+    use distances, only: quick_square
+    use kinds, only: dp, int64, wp
+    use swap_states, only: swap_state
+    use tuning, only: knob
+    implicit none (type, external)
+    private
+    public :: lay_out_neighborhood, copy_clusters, swap_center, settle, measure_afresh
+
+    integer, parameter, public :: most_neighbors = 16
+    real(dp), parameter :: closed = huge(1.0_dp) / 4  !< Added to the cost of joining an unused lane
+
+    type, public :: neighborhood
+        integer :: count, length                 !< Clusters; their rows
+        integer :: clusters(most_neighbors)      !< By lane, as are the next
+        integer :: sizes(most_neighbors)
+        real(dp), dimension(most_neighbors) :: weights, inertias, barriers
+        integer(int64) :: visits = 0             !< To rows, as a measure of work
+        real(dp), pointer, contiguous :: panel(:, :) => null()  !< The centres, by lane and column
+        real(dp), pointer, contiguous :: means(:, :) => null()  !< By column and lane, once measured
+        integer, pointer, contiguous :: rows(:) => null(), lanes(:) => null(), active(:) => null()
+    end type neighborhood
+
+contains
+
+    subroutine lay_out_neighborhood(self, memory, rows, columns)
+        type(neighborhood), intent(out) :: self
+        type(arena), intent(inout) :: memory
+        integer, intent(in) :: rows, columns
+
+        call take(memory, self%panel, [integer(int64) :: most_neighbors, columns])
+        call take(memory, self%means, [integer(int64) :: columns, most_neighbors])
+        call take(memory, self%rows, [integer(int64) :: rows])
+        call take(memory, self%lanes, [integer(int64) :: rows])
+        call take(memory, self%active, [integer(int64) :: rows])
+    end subroutine lay_out_neighborhood
+
+    !> Takes the rows of the clusters in turn, so that no centre moves far before the others do.
+    subroutine copy_clusters(self, state, clusters)
+        type(neighborhood), intent(inout) :: self
+        type(swap_state), intent(in) :: state
+        integer, intent(in) :: clusters(:)
+
+        integer :: next(most_neighbors), lane
+
+        self%count = size(clusters)
+        self%clusters(:self%count) = clusters
+        self%panel = 0
+        self%weights = 1
+        self%inertias = 0
+        self%barriers = closed
+        self%sizes = 0
+        do lane = 1, self%count
+            self%panel(lane, :) = state%centers(:, clusters(lane))
+            self%weights(lane) = state%weights(clusters(lane))
+            self%inertias(lane) = state%inertias(clusters(lane))
+            self%barriers(lane) = 0
+            next(lane) = state%first(clusters(lane))
+        end do
+        self%length = 0
+        do while (any(next(:self%count) > 0))
+            do lane = 1, self%count
+                if (next(lane) == 0) cycle
+                self%length = self%length + 1
+                self%rows(self%length) = next(lane)
+                self%lanes(self%length) = lane
+                self%sizes(lane) = self%sizes(lane) + 1
+                next(lane) = state%next(next(lane))
+            end do
+        end do
+    end subroutine copy_clusters
+
+    !> Gives one lane's rows to the others, and starts it again from one row.
+    subroutine swap_center(self, data, lane, row)
+        type(neighborhood), intent(inout) :: self
+        type(dataset), intent(in) :: data
+        integer, intent(in) :: lane, row
+
+        real(dp) :: squares(most_neighbors), costs(most_neighbors), weight
+        integer :: entry, seed
+
+        self%barriers(lane) = closed
+        seed = 0
+        do entry = 1, self%length
+            if (self%rows(entry) == row) seed = entry
+            if (self%lanes(entry) /= lane) cycle
+            call price(self, data, self%rows(entry), weight, squares, costs)
+            self%lanes(entry) = minloc(costs, dim=1)
+            call shift(self, data, self%rows(entry), self%lanes(entry), 1, squares)
+        end do
+        self%visits = self%visits + self%sizes(lane)
+        call price(self, data, row, weight, squares, costs)
+        call shift(self, data, row, self%lanes(seed), -1, squares)
+        self%lanes(seed) = lane
+        self%panel(lane, :) = data%x(:, row) * scale_of(data, int(row, int64))
+        self%weights(lane) = weight
+        self%inertias(lane) = 0
+        self%barriers(lane) = 0
+        self%sizes(lane) = 1
+    end subroutine swap_center
+
+    !> Makes transfers until they gain little, or are unlikely to bring the inertia below a goal.
+    subroutine settle(self, data, goal)
+        type(neighborhood), intent(inout) :: self
+        type(dataset), intent(in) :: data
+        real(dp), intent(in) :: goal
+
+        real(dp) :: before, gain, squares(most_neighbors), costs(most_neighbors), weight, saving, &
+            least
+        integer :: pass, count, kept, position, entry, own, lane
+
+        count = self%length
+        do entry = 1, count
+            self%active(entry) = entry
+        end do
+        do pass = 1, int(knob(1))
+            before = sum(self%inertias)
+            kept = 0
+            do position = 1, count
+                entry = self%active(position)
+                own = self%lanes(entry)
+                call price(self, data, self%rows(entry), weight, squares, costs, own, least)
+                saving = squares(own) * self%weights(own)
+                least = least * (self%weights(own) - weight)
+                ! Rows far from any border are left out of later passes.
+                self%active(kept + 1) = entry
+                kept = kept + merge(1, 0, least < knob(2) * saving)
+                if (.not. least < saving * (1 - 1.0e-9_dp) .or. .not. can_leave()) cycle
+                costs(own) = closed
+                lane = minloc(costs, dim=1)
+                call shift(self, data, self%rows(entry), own, -1, squares)
+                call shift(self, data, self%rows(entry), lane, 1, squares)
+                self%lanes(entry) = lane
+            end do
+            self%visits = self%visits + count
+            if (pass >= knob(3)) count = kept
+            if (pass < knob(3)) then
+                do entry = 1, count
+                    self%active(entry) = entry
+                end do
+            end if
+            gain = before - sum(self%inertias)
+            if (.not. gain > knob(4) * before) return
+            if (sum(self%inertias) - knob(5) * gain > goal) return
+        end do
+    contains
+        logical function can_leave()
+            can_leave = self%sizes(own) > 1 .and. weight < 0.999_dp * self%weights(own)
+        end function can_leave
+    end subroutine settle
+
+    !> A row's squared distances and costs of joining, by lane, and the least cost but its own.
+    pure subroutine price(self, data, row, weight, squares, costs, own, least)
+        type(neighborhood), intent(in) :: self
+        type(dataset), intent(in) :: data
+        integer, intent(in) :: row
+        real(dp), intent(out) :: weight, squares(most_neighbors), costs(most_neighbors)
+        integer, intent(in), optional :: own
+        real(dp), intent(out), optional :: least
+
+        integer :: lane
+        real(dp), parameter :: numbers(most_neighbors) = [(lane, lane=1, most_neighbors)]
+
+        weight = weight_of(data, int(row, int64))
+        call measure(data%columns, data%x(:, row), scale_of(data, int(row, int64)), self%panel, &
+            squares)
+        !$omp simd
+        do lane = 1, most_neighbors
+            costs(lane) = squares(lane) * (self%weights(lane) / (self%weights(lane) + weight)) &
+                + self%barriers(lane)
+        end do
+        if (.not. present(least)) return
+        least = closed
+        !GCC$ unroll 1
+        do lane = 1, most_neighbors
+            least = min(least, costs(lane) + merge(closed, 0.0_dp, numbers(lane) == own))
+        end do
+    end subroutine price
+
+    pure subroutine measure(columns, values, factor, panel, squares)
+        integer, intent(in) :: columns
+        real(wp), intent(in) :: values(columns)
+        real(dp), intent(in) :: factor, panel(4, most_neighbors / 4, columns)
+        real(dp), intent(out) :: squares(4, most_neighbors / 4)
+
+        real(dp) :: total(4, most_neighbors / 4)
+        integer :: column, point, lane
+
+        include "tile.inc"
+        squares = total
+    contains
+        pure real(dp) function term(lane, point, column)
+            integer, intent(in) :: lane, point, column
+
+            term = (values(column) * factor - panel(lane, point, column))**2
+        end function term
+    end subroutine measure
+
+    !> Adds a row to a lane's running mean and inertia (direction 1), or takes it out (-1).
+    subroutine shift(self, data, row, lane, direction, squares)
+        type(neighborhood), intent(inout) :: self
+        type(dataset), intent(in) :: data
+        integer, intent(in) :: row, lane, direction
+        real(dp), intent(in) :: squares(most_neighbors)
+
+        real(dp) :: weight, step
+
+        weight = direction * weight_of(data, int(row, int64))
+        step = weight / (self%weights(lane) + weight)
+        call move(data%columns, data%x(:, row), scale_of(data, int(row, int64)), self%panel)
+        self%inertias(lane) = self%inertias(lane) + self%weights(lane) * step * squares(lane)
+        self%weights(lane) = self%weights(lane) + weight
+        self%sizes(lane) = self%sizes(lane) + direction
+    contains
+        subroutine move(columns, values, factor, panel)
+            integer, intent(in) :: columns
+            real(wp), intent(in) :: values(columns)
+            real(dp), intent(in) :: factor
+            real(dp), intent(inout) :: panel(most_neighbors, columns)
+
+            panel(lane, :) = panel(lane, :) + (values * factor - panel(lane, :)) * step
+        end subroutine move
+    end subroutine shift
+
+    !> Takes the means, weights and inertias from the rows, since running ones can cancel.
+    subroutine measure_afresh(self, data)
+        type(neighborhood), intent(inout) :: self
+        type(dataset), intent(in) :: data
+
+        integer(int64) :: row
+        integer :: entry, lane
+
+        self%weights(:self%count) = 0
+        self%inertias = 0
+        self%means = 0
+        do entry = 1, self%length
+            row = self%rows(entry)
+            lane = self%lanes(entry)
+            self%weights(lane) = self%weights(lane) + weight_of(data, row)
+            call follow(data%x(:, row), weight_of(data, row) / self%weights(lane), self%means(:, &
+                lane))
+        end do
+        do entry = 1, self%length
+            row = self%rows(entry)
+            lane = self%lanes(entry)
+            self%inertias(lane) = self%inertias(lane) &
+                + weight_of(data, row) * quick_square(data, row, self%means(:, lane))
+        end do
+    contains
+        subroutine follow(values, step, mean)
+            real(wp), intent(in) :: values(data%columns)
+            real(dp), value :: step
+            real(dp), intent(inout) :: mean(data%columns)
+
+            mean = mean + (values * scale_of(data, row) - mean) * step
+        end subroutine follow
+    end subroutine measure_afresh
+end module neighborhoods
