@@ -57,6 +57,7 @@ module tuning
 
     ! The integer screen
     integer, parameter :: integer_columns = 64  !< Repay rounding a row, and summing across a vector
+    integer, parameter :: integer_query_centers = 25  !< Likewise, for a row that is screened once
     !> With VNNI. Each row then needs a few float32 distances too, which only many centres repay.
     integer, parameter :: centers_for_8_bits = 512, passes_with_8_bits = 4
     !> Ranks kept in case of a close call, which would otherwise scan every centre.
@@ -91,6 +92,22 @@ module tuning
     !> others, these move the last digits of reported distances, though never a label.
     integer, parameter :: expanded_columns = 8, expanded_centers = 8
     integer, parameter :: cached_rows = 48  !< Stay in cache while every panel passes; whole tiles
+
+    ! The search by swaps. Unlike the rest, these choose a start, and so which optimum is found.
+    integer, parameter :: most_local_passes = 20
+    !> After so many passes, only rows with another cluster within this ratio of cost have turns.
+    integer, parameter :: whole_passes = 2
+    real(dp), parameter :: border_ratio = 2
+    real(dp), parameter :: least_pass_gain = 1.0e-4_dp  !< Of the inertia; later passes gain less
+    real(dp), parameter :: gains_expected = 3  !< From all later passes, as a multiple of the last's
+    !> Gains over a typical cluster's inertia: one that prolongs a search, and one that mends.
+    real(dp), parameter :: worthwhile_gain = 1.0e-3_dp, mending_gain = 0.3_dp
+    !> Mending is over after so many tries without, and one more for every few mends so far.
+    integer, parameter :: first_mending_tries = 8, mends_per_try = 4
+    integer, parameter :: most_overrun = 8  !< Times the visits allowed, while mending
+    real(dp), parameter :: penalty_per_try = 0.3_dp  !< Soon turns the search to other clusters
+    real(dp), parameter :: nearby_share = 0.75_dp    !< Of later swaps, which remove a neighbour
+    integer, parameter :: nearby_ranks = 4           !< Those that usually touch a cluster
 
     ! Natural breaks
     integer, parameter :: digit_bits = 11  !< Six passes of a radix sort; its counts stay in cache

@@ -5,7 +5,8 @@ module swap_entries
     use datasets, only: view_of
     use kinds, only: dp, int32, int64, int8, wp
     use pacing, only: next_pause, timer
-    use swap_search, only: lay_out_search, read_labels, search_swaps, start_search, swap_searcher
+    use swap_search, only: lay_out_search, search_swaps, swap_effort, swap_searcher
+    use swap_states, only: read_labels, start_swap_state
     use tuning, only: knob
     implicit none (type, external)
     public
@@ -42,21 +43,21 @@ contains
 
         call c_f_pointer(record_in(buffer, storage_size(search), memory), search)
         call lay_out_search(search, memory, int(n), int(d), int(k))
-        call start_search(search, labels, centers, weights, inertias, neighbors, seed)
+        call start_swap_state(search%state, labels, centers, weights, inertias, neighbors, seed)
     end subroutine start_swaps
 
     !> Call again until `complete`. Each call leaves the best labels so far.
-    subroutine try_swaps(x, scales, weights, buffer, patience, visits, threads, labels, complete, &
-            tried, d, n, ns, nw, bytes)
+    subroutine try_swaps(x, scales, weights, buffer, patience, visits, neighbors, threads, labels, &
+            complete, tries, mends, d, n, ns, nw, bytes)
         !f2py threadsafe
         integer(int64), intent(in) :: d, n, ns, nw, bytes, patience, visits
         real(wp), intent(in), target :: x(d, n)
         real(dp), intent(in), target :: scales(ns), weights(nw)
         integer(int8), intent(inout), target :: buffer(bytes)
-        integer(int32), intent(in) :: threads
+        integer(int32), intent(in) :: neighbors, threads
         integer(int32), intent(inout) :: labels(n)
         integer(int32), intent(out) :: complete
-        integer(int64), intent(out) :: tried
+        integer(int64), intent(out) :: tries, mends
 
         type(arena) :: memory
         type(swap_searcher), pointer :: search
@@ -65,8 +66,10 @@ contains
         clock = next_pause()
         call c_f_pointer(record_in(buffer, storage_size(search), memory), search)
         search%data = view_of(x, scales, weights)
-        complete = merge(1, 0, search_swaps(search, patience, visits, threads, clock))
-        tried = search%tried
-        call read_labels(search, labels)
+        search%effort = swap_effort(patience, visits, neighbors)
+        complete = merge(1, 0, search_swaps(search, threads, clock))
+        tries = search%tries
+        mends = search%mends
+        call read_labels(search%state, labels)
     end subroutine try_swaps
 end module swap_entries

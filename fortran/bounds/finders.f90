@@ -99,8 +99,8 @@ contains
         call lay_out_screen(self%screen, memory, columns, centers, most_groups, &
             has_panels=method /= integer_dots)
         if (method /= integer_dots) return
-        call lay_out_integer_screen(self%integers, memory, self%screen, &
-            merge(8, 16, chosen(path_bits, merge(8, 16, has_vnni .and. centers >= centers_for_8_bits)) == 8))
+        call lay_out_integer_screen(self%integers, memory, self%screen, merge(8, 16, &
+            chosen(path_bits, merge(8, 16, has_vnni .and. centers >= centers_for_8_bits)) == 8))
         self%screen%key_error%above = self%screen%error%above * (1 + self%integers%tolerance)
         self%spare_ranks = merge(deep_ranks, spare_ranks, centers >= centers_for_deep_ranks)
     end subroutine lay_out_screens

@@ -1,10 +1,10 @@
 !> Screens some of a batch's rows against one panel of centres, by integer dot products.
 module integer_screening
-    use batches, only: batch
+    use batches, only: batch, most_rows
     use datasets, only: dataset
     use error_bounds, only: absolute_error_of, far_away
     use finders, only: center_finder
-    use flags, only: pack_flags
+    use flags, only: flag, list_flagged, pack_flags
     use integer_screens, only: bound_squares, flag_coarse, to_unsigned
     use integer_tiles, only: dot_points
     use kinds, only: int32, lanes, sp
@@ -47,23 +47,24 @@ contains
         integer, intent(in) :: place, count, queue(self%capacity)
         real(sp), intent(out) :: squares(lanes, self%capacity)
 
-        integer(int32) :: flagged(lanes), coarse
-        real(sp) :: limits(lanes), unused
-        integer :: entry, lane, rank
+        integer(int32) :: flagged(lanes), may_rank(most_rows), coarse
+        real(sp) :: shares(lanes), least(most_rows), limits(most_rows), unused
+        integer :: positions(most_rows), listed, position, entry, lane, rank
 
         call bound_squares(finder%integers, place, self%digits, self%bytes, self%rounded, &
-            count + modulo(-count, dot_points), queue, squares)
+            count + modulo(-count, dot_points), queue, squares, least)
         ! A fit's margins need the runner-up too. With 8 bits that would cost more than it saves.
         rank = self%request%wanted
         if (finder%bounds%slots > 0 .and. finder%integers%bits == 16) rank = rank + 1
-        do entry = 1, count
+        shares = 0
+        if (self%request%by_joining) shares = self%request%joining%shares(place:place + lanes - 1)
+        call find_limits(self%key(:, rank), finder%screen%place_mask)
+        call list_flagged(count, may_rank, positions, listed)
+        do position = 1, listed
+            entry = positions(position)
             associate (member => queue(entry), screen => finder%screen)
-                limits = transfer(ior(min(self%key(member, rank), transfer(far_away**2, 0_int32)), &
-                    screen%place_mask), 0.0_sp)
-                if (self%request%by_joining) limits = limits * (1 + 4 * epsilon(limits)) * (1 &
-                    + self%weight(member) * self%request%joining%shares(place:place + lanes - 1))
                 call flag_coarse(finder%integers, place, self%rounded(member), squares(:, entry), &
-                    limits, flagged)
+                    limits(entry), flagged)
                 coarse = pack_flags(lanes, flagged)
                 if (coarse == 0) cycle
                 if (.not. self%has_point(member)) then
@@ -78,5 +79,22 @@ contains
                 end do
             end associate
         end do
+    contains
+        !> No square above a row's limit can have a key below that of its last rank.
+        subroutine find_limits(keys, place_mask)
+            integer(int32), intent(in) :: keys(most_rows), place_mask
+
+            limits(:count) = as_square(ior(min(keys(queue(:count)), transfer(far_away**2, &
+                place_mask)), place_mask))
+            if (self%request%by_joining) limits(:count) = limits(:count) * (1 &
+                + 4 * epsilon(limits)) * (1 + self%weight(queue(:count)) * maxval(shares))
+            may_rank(:count) = flag(least(:count) <= limits(:count))
+        end subroutine find_limits
     end subroutine screen_by_dots
+
+    elemental real(sp) function as_square(key)
+        integer(int32), intent(in) :: key
+
+        as_square = transfer(key, as_square)
+    end function as_square
 end module integer_screening

@@ -10,12 +10,12 @@ module integer_tiles
 
 contains
 
-    pure subroutine dot_tiles_16(vectors, panel, points, count, listed, dots)
+    pure subroutine dot_tiles_16(vectors, used, panel, points, count, listed, dots)
         integer, parameter :: digit = int16, bits = 16
         include "dots.inc"
     end subroutine dot_tiles_16
 
-    pure subroutine dot_tiles_8(vectors, panel, points, count, listed, dots)
+    pure subroutine dot_tiles_8(vectors, used, panel, points, count, listed, dots)
         integer, parameter :: digit = int8, bits = 8
         include "dots.inc"
     end subroutine dot_tiles_8

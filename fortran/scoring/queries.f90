@@ -51,9 +51,8 @@ contains
                     call count_from_zero(found%count, found%center, self%nearest(:, start:))
                 else
                     call screen_batch(plan%finder, found, self%data)
-                    call measure_candidates(plan, found, self%data, self%centers, &
-                        plan%squares(:, chunk%thread), self%nearest(:, start:), &
-                        self%squares(:, start:))
+                    call measure_candidates(plan, found, self%data, self%centers, plan%squares(:, &
+                        chunk%thread), self%nearest(:, start:), self%squares(:, start:))
                 end if
             end do
         end associate

@@ -7,8 +7,8 @@ module query_plans
         screen_for, start_finder
     use kinds, only: dp, int64, tile_points
     use ranking, only: most_ranks
-    use tuning, only: chosen, direct_steps, direct_steps_if_measured, direct_steps_per_column, &
-        path_query, rows_worth_a_screen
+    use tuning, only: chosen, integer_query_centers, direct_steps, direct_steps_if_measured, &
+        direct_steps_per_column, path_query, rows_worth_a_screen
     implicit none (type, external)
     private
     public :: lay_out_query, start_query
@@ -45,7 +45,7 @@ contains
         steps = direct_steps
         if (measured) steps = direct_steps_if_measured + direct_steps_per_column &
             * int(columns, int64)
-        self%method = screen_for(columns)
+        self%method = merge(screen_for(columns), float32_screen, centers >= integer_query_centers)
         ! However long it is kept, the float32 screen takes a whole panel's time for one row.
         if (rows < rows_worth_a_screen .and. (self%method == float32_screen .or. .not. reused)) then
             self%method = no_screen

@@ -20,7 +20,7 @@ module integer_screens
     real(sp), parameter :: cancellation = 12 * unit_roundoff
 
     type, public :: integer_screen
-        integer :: bits = 16
+        integer :: centers, bits = 16
         real(sp) :: tolerance = 0  !< How far a bound that serves as a distance may be below it
         ! By place
         integer(int16), pointer, contiguous :: digits(:, :) => null()
@@ -40,6 +40,7 @@ contains
 
         integer(int64) :: places
 
+        self%centers = screen%centers
         self%bits = bits
         self%tolerance = tolerance_for(screen%columns)
         places = screen%places
@@ -112,37 +113,41 @@ contains
     end subroutine to_unsigned
 
     !> Squares that the true ones are not below, from each listed row to the panel from a place.
-    pure subroutine bound_squares(self, place, digits, bytes, rounded, count, listed, squares)
+    pure subroutine bound_squares(self, place, digits, bytes, rounded, count, listed, squares, &
+            least)
         type(integer_screen), intent(in) :: self
         integer, intent(in) :: place, count, listed(count)
         integer(int16), intent(in), contiguous :: digits(:, :)
         integer(int8), intent(in), contiguous :: bytes(:, :)
         type(rounding), intent(in) :: rounded(:)
-        real(sp), intent(out) :: squares(lanes, count)
+        real(sp), intent(out) :: squares(lanes, count), least(count)
 
         integer, parameter :: stride = 64
         integer(int32) :: dots(lanes, stride)
-        integer :: done, length
+        integer :: done, length, used
 
+        used = min(lanes, self%centers - place + 1)
+        if (used < lanes) dots(:, :min(stride, count)) = 0
         do done = 0, count - 1, stride
             length = min(stride, count - done)
             if (self%bits == 8) then
-                call dot_tiles_8(size(bytes, 1) * 8 / vector_bits, self%bytes(:, place:), bytes, &
-                    length, listed(done + 1:), dots)
+                call dot_tiles_8(size(bytes, 1) * 8 / vector_bits, used, self%bytes(:, place:), &
+                    bytes, length, listed(done + 1:), dots)
             else
-                call dot_tiles_16(size(digits, 1) * 16 / vector_bits, self%digits(:, place:), &
-                    digits, length, listed(done + 1:), dots)
+                call dot_tiles_16(size(digits, 1) * 16 / vector_bits, used, self%digits(:, &
+                    place:), digits, length, listed(done + 1:), dots)
             end if
             call expand(self%biases(place:), self%units(place:), self%squares(place:), &
-                self%errors(place:), squares(:, done + 1:))
+                self%errors(place:), squares(:, done + 1:), least(done + 1:))
         end do
     contains
-        pure subroutine expand(biases, units, lengths, errors, squares)
+        pure subroutine expand(biases, units, lengths, errors, squares, least)
             integer(int32), intent(in) :: biases(lanes)
             real(sp), intent(in) :: units(lanes), lengths(lanes), errors(lanes)
-            real(sp), intent(out) :: squares(lanes, length)
+            real(sp), intent(out) :: squares(lanes, length), least(length)
 
             real(sp) :: square
+            integer(int32) :: bits
             integer :: entry, lane
 
             do entry = 1, length
@@ -156,16 +161,24 @@ contains
                     end do
                 end associate
             end do
+            do entry = 1, length
+                bits = huge(bits)
+                !GCC$ unroll 1
+                do lane = 1, lanes
+                    bits = min(bits, transfer(squares(lane, entry), bits))
+                end do
+                least(entry) = transfer(bits, square)
+            end do
         end subroutine expand
     end subroutine bound_squares
 
-    !> Flags those of a row's bounds on a panel that are within their limits, and may be further
+    !> Flags those of a row's bounds on a panel that are within a limit, and may be further
     !> below the true distance than the tolerance.
-    pure subroutine flag_coarse(self, place, row, squares, limits, flagged)
+    pure subroutine flag_coarse(self, place, row, squares, limit, flagged)
         type(integer_screen), intent(in) :: self
         integer, intent(in) :: place
         type(rounding), intent(in) :: row
-        real(sp), intent(in) :: squares(lanes), limits(lanes)
+        real(sp), intent(in) :: squares(lanes), limit
         integer(int32), intent(out) :: flagged(lanes)
 
         call compare(self%squares(place:), self%errors(place:), flagged)
@@ -178,7 +191,7 @@ contains
 
             !$omp simd
             do lane = 1, lanes
-                flagged(lane) = iand(flag(squares(lane) <= limits(lane)), &
+                flagged(lane) = iand(flag(squares(lane) <= limit), &
                     flag(2 * (row%error + errors(lane)) * sqrt(squares(lane)) + cancellation &
                     * (row%square + lengths(lane)) >= self%tolerance * squares(lane)))
             end do

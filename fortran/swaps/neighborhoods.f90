@@ -6,15 +6,17 @@ module neighborhoods
     use arenas, only: arena, take
     use datasets, only: dataset, scale_of, weight_of
     use distances, only: quick_square
-    use kinds, only: dp, int64, wp
+    use flags, only: flag, list_flagged
+    use kinds, only: dp, int32, int64, wp
     use swap_states, only: swap_state
-    use tuning, only: knob
+    use tuning, only: border_ratio, gains_expected, least_pass_gain, most_local_passes, whole_passes
     implicit none (type, external)
     private
-    public :: lay_out_neighborhood, copy_clusters, swap_center, settle, measure_afresh
+    public :: lay_out_neighborhood, copy_clusters, swap_center, settle, measure_afresh, can_spare
 
     integer, parameter, public :: most_neighbors = 16
-    real(dp), parameter :: closed = huge(1.0_dp) / 4  !< Added to the cost of joining an unused lane
+    integer, parameter :: width = 8  !< Lanes that are measured at once
+    real(dp), parameter :: closed = huge(1.0_dp) / 4  !< Added to the cost of joining an idle lane
 
     type, public :: neighborhood
         integer :: count, length                 !< Clusters; their rows
@@ -82,26 +84,24 @@ contains
         type(dataset), intent(in) :: data
         integer, intent(in) :: lane, row
 
-        real(dp) :: squares(most_neighbors), costs(most_neighbors), weight
+        real(dp) :: squares(most_neighbors), costs(most_neighbors), weight, least
         integer :: entry, seed
 
-        self%barriers(lane) = closed
         seed = 0
         do entry = 1, self%length
             if (self%rows(entry) == row) seed = entry
             if (self%lanes(entry) /= lane) cycle
-            call price(self, data, self%rows(entry), weight, squares, costs)
-            self%lanes(entry) = minloc(costs, dim=1)
+            call price(self, data, self%rows(entry), lane, weight, squares, costs, least)
+            self%lanes(entry) = minloc(costs(:self%count), dim=1)
             call shift(self, data, self%rows(entry), self%lanes(entry), 1, squares)
         end do
         self%visits = self%visits + self%sizes(lane)
-        call price(self, data, row, weight, squares, costs)
+        call price(self, data, row, lane, weight, squares, costs, least)
         call shift(self, data, row, self%lanes(seed), -1, squares)
         self%lanes(seed) = lane
         self%panel(lane, :) = data%x(:, row) * scale_of(data, int(row, int64))
         self%weights(lane) = weight
         self%inertias(lane) = 0
-        self%barriers(lane) = 0
         self%sizes(lane) = 1
     end subroutine swap_center
 
@@ -111,85 +111,103 @@ contains
         type(dataset), intent(in) :: data
         real(dp), intent(in) :: goal
 
-        real(dp) :: before, gain, squares(most_neighbors), costs(most_neighbors), weight, saving, &
-            least
-        integer :: pass, count, kept, position, entry, own, lane
+        integer, parameter :: stride = 256
+        integer(int32) :: by_border(stride)
+        integer :: positions(stride), pass, count, kept, done, length, listed, entry
+        real(dp) :: before, gain
 
         count = self%length
         do entry = 1, count
             self%active(entry) = entry
         end do
-        do pass = 1, int(knob(1))
+        do pass = 1, most_local_passes
             before = sum(self%inertias)
             kept = 0
-            do position = 1, count
-                entry = self%active(position)
-                own = self%lanes(entry)
-                call price(self, data, self%rows(entry), weight, squares, costs, own, least)
-                saving = squares(own) * self%weights(own)
-                least = least * (self%weights(own) - weight)
-                ! Rows far from any border are left out of later passes.
-                self%active(kept + 1) = entry
-                kept = kept + merge(1, 0, least < knob(2) * saving)
-                if (.not. least < saving * (1 - 1.0e-9_dp) .or. .not. can_leave()) cycle
-                costs(own) = closed
-                lane = minloc(costs, dim=1)
-                call shift(self, data, self%rows(entry), own, -1, squares)
-                call shift(self, data, self%rows(entry), lane, 1, squares)
-                self%lanes(entry) = lane
+            do done = 0, count - 1, stride
+                length = min(stride, count - done)
+                call give_turns(self, data, length, self%active(done + 1:), self%rows, by_border)
+                if (pass < whole_passes) by_border = flag(.true.)
+                call list_flagged(length, by_border, positions, listed)
+                do entry = 1, listed
+                    self%active(kept + entry) = self%active(done + positions(entry))
+                end do
+                kept = kept + listed
             end do
             self%visits = self%visits + count
-            if (pass >= knob(3)) count = kept
-            if (pass < knob(3)) then
-                do entry = 1, count
-                    self%active(entry) = entry
-                end do
-            end if
+            count = kept
             gain = before - sum(self%inertias)
-            if (.not. gain > knob(4) * before) return
-            if (sum(self%inertias) - knob(5) * gain > goal) return
+            if (.not. gain > least_pass_gain * before) return
+            if (sum(self%inertias) - gains_expected * gain > goal) return
         end do
-    contains
-        logical function can_leave()
-            can_leave = self%sizes(own) > 1 .and. weight < 0.999_dp * self%weights(own)
-        end function can_leave
     end subroutine settle
 
-    !> A row's squared distances and costs of joining, by lane, and the least cost but its own.
-    pure subroutine price(self, data, row, weight, squares, costs, own, least)
+    !> Moves each listed row if that gains, and flags those that are near a border.
+    subroutine give_turns(self, data, count, entries, rows, by_border)
+        type(neighborhood), intent(inout) :: self
+        type(dataset), intent(in) :: data
+        integer, intent(in) :: count, entries(count), rows(self%length)
+        integer(int32), intent(out) :: by_border(count)
+
+        real(dp) :: squares(most_neighbors), costs(most_neighbors), weight, saving, least
+        integer :: turn, own, lane
+
+        do turn = 1, count
+            associate (entry => entries(turn), row => rows(entries(turn)))
+                own = self%lanes(entry)
+                call price(self, data, row, own, weight, squares, costs, least)
+                ! Both sides are multiplied by the weight that would be left, to spare a division.
+                saving = squares(own) * self%weights(own)
+                least = least * (self%weights(own) - weight)
+                by_border(turn) = flag(least < border_ratio * saving)
+                if (.not. least < saving * (1 - 1.0e-9_dp)) cycle
+                if (self%sizes(own) == 1 .or. .not. can_spare(self%weights(own), weight)) cycle
+                lane = minloc(costs(:self%count), dim=1)
+                call shift(self, data, row, own, -1, squares)
+                call shift(self, data, row, lane, 1, squares)
+                self%lanes(entry) = lane
+            end associate
+        end do
+    end subroutine give_turns
+
+    !> A running mean would keep no digits if nearly all of its weight left.
+    elemental logical function can_spare(cluster_weight, row_weight)
+        real(dp), intent(in) :: cluster_weight, row_weight
+
+        can_spare = row_weight < 0.999_dp * cluster_weight
+    end function can_spare
+
+    !> A row's squared distance to each lane, its cost of joining each but its own, and the least.
+    pure subroutine price(self, data, row, own, weight, squares, costs, least)
         type(neighborhood), intent(in) :: self
         type(dataset), intent(in) :: data
-        integer, intent(in) :: row
-        real(dp), intent(out) :: weight, squares(most_neighbors), costs(most_neighbors)
-        integer, intent(in), optional :: own
-        real(dp), intent(out), optional :: least
+        integer, intent(in) :: row, own
+        real(dp), intent(out) :: weight, squares(most_neighbors), costs(most_neighbors), least
 
-        integer :: lane
-        real(dp), parameter :: numbers(most_neighbors) = [(lane, lane=1, most_neighbors)]
+        integer :: before, lane
+        real(dp), parameter :: only(1 - most_neighbors:most_neighbors) = &
+            [(merge(closed, 0.0_dp, lane == 0), lane=1 - most_neighbors, most_neighbors)]
 
         weight = weight_of(data, int(row, int64))
-        call measure(data%columns, data%x(:, row), scale_of(data, int(row, int64)), self%panel, &
-            squares)
-        !$omp simd
-        do lane = 1, most_neighbors
-            costs(lane) = squares(lane) * (self%weights(lane) / (self%weights(lane) + weight)) &
-                + self%barriers(lane)
-        end do
-        if (.not. present(least)) return
         least = closed
-        !GCC$ unroll 1
-        do lane = 1, most_neighbors
-            least = min(least, costs(lane) + merge(closed, 0.0_dp, numbers(lane) == own))
+        do before = 0, self%count - 1, width
+            call measure(data%columns, data%x(:, row), scale_of(data, int(row, int64)), &
+                self%panel, before, squares(before + 1:))
+            !GCC$ unroll 1
+            do lane = before + 1, before + width
+                costs(lane) = squares(lane) * (self%weights(lane) / (self%weights(lane) + weight)) &
+                    + (self%barriers(lane) + only(lane - own))
+                least = min(least, costs(lane))
+            end do
         end do
     end subroutine price
 
-    pure subroutine measure(columns, values, factor, panel, squares)
-        integer, intent(in) :: columns
+    pure subroutine measure(columns, values, factor, panel, before, squares)
+        integer, intent(in) :: columns, before
         real(wp), intent(in) :: values(columns)
-        real(dp), intent(in) :: factor, panel(4, most_neighbors / 4, columns)
-        real(dp), intent(out) :: squares(4, most_neighbors / 4)
+        real(dp), intent(in) :: factor, panel(most_neighbors, columns)
+        real(dp), intent(out) :: squares(width / 2, 2)
 
-        real(dp) :: total(4, most_neighbors / 4)
+        real(dp) :: total(width / 2, 2)
         integer :: column, point, lane
 
         include "tile.inc"
@@ -198,7 +216,8 @@ contains
         pure real(dp) function term(lane, point, column)
             integer, intent(in) :: lane, point, column
 
-            term = (values(column) * factor - panel(lane, point, column))**2
+            term = (values(column) * factor - panel(before + (point - 1) * width / 2 + lane, &
+                column))**2
         end function term
     end subroutine measure
 

@@ -2,13 +2,16 @@
 !> clusters costs nothing for the rest.
 module swap_states
     use arenas, only: arena, take
+    use distances, only: quick_square_between
     use kinds, only: dp, int64
     implicit none (type, external)
     private
-    public :: lay_out_swap_state, link_row, uniform
+    public :: lay_out_swap_state, start_swap_state, link_row, read_labels
+    public :: ward_cost, square_between_centers
 
     type, public :: swap_state
         integer :: count  !< Clusters
+        integer(int64) :: stream  !< Of random bits; never 0
         integer, pointer, contiguous :: next(:) => null()  !< By row: another of its cluster, or 0
 
         ! By cluster
@@ -46,13 +49,59 @@ contains
         self%first(cluster) = row
     end subroutine link_row
 
-    !> The next number in [0, 1) from Marsaglia's xorshift generator (2003).
-    real(dp) function uniform(stream)
-        integer(int64), intent(inout) :: stream  !< Not 0
+    !> Every cluster must have a row, and every row some weight. Clusters count from 0 here.
+    subroutine start_swap_state(self, labels, centers, weights, inertias, neighbors, seed)
+        type(swap_state), intent(inout) :: self
+        integer, intent(in) :: labels(:), neighbors(:)
+        real(dp), intent(in) :: centers(:, :), weights(:), inertias(:)
+        integer(int64), intent(in) :: seed
 
-        stream = ieor(stream, shiftl(stream, 13))
-        stream = ieor(stream, shiftr(stream, 7))
-        stream = ieor(stream, shiftl(stream, 17))
-        uniform = shiftr(stream, 11) * 2.0_dp**(-53)
-    end function uniform
+        integer :: row, cluster
+
+        self%stream = ior(seed, 1_int64)
+        self%first = 0
+        do row = size(labels), 1, -1
+            call link_row(self, row, labels(row) + 1)
+        end do
+        self%centers = centers
+        self%weights = weights
+        self%inertias = inertias
+        self%additions = 0
+        self%removals = 0
+        do cluster = 1, self%count
+            self%merge_costs(cluster) = ward_cost(self, cluster, neighbors(cluster) + 1)
+        end do
+    end subroutine start_swap_state
+
+    pure subroutine read_labels(self, labels)
+        type(swap_state), intent(in) :: self
+        integer, intent(out) :: labels(:)  !< From 0
+
+        integer :: cluster, row
+
+        do cluster = 1, self%count
+            row = self%first(cluster)
+            do while (row > 0)
+                labels(row) = cluster - 1
+                row = self%next(row)
+            end do
+        end do
+    end subroutine read_labels
+
+    !> What merging two clusters adds to the inertia (Ward 1963).
+    pure real(dp) function ward_cost(self, one, other)
+        type(swap_state), intent(in) :: self
+        integer, intent(in) :: one, other
+
+        ward_cost = self%weights(one) / (self%weights(one) + self%weights(other)) &
+            * self%weights(other) * square_between_centers(self, one, other)
+    end function ward_cost
+
+    pure real(dp) function square_between_centers(self, one, other) result(square)
+        type(swap_state), intent(in) :: self
+        integer, intent(in) :: one, other
+
+        square = quick_square_between(size(self%centers, 1), self%centers(:, one), self%centers(:, &
+            other))
+    end function square_between_centers
 end module swap_states

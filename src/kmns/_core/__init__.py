@@ -12,7 +12,7 @@ from kmns._core.rows import ONES, AnyRows, Rows
 from kmns._core.runs import Ifault, Workspace
 from kmns._core.seeding import TRIALS, add_seeds, draw_by_cost
 from kmns._core.sums import ClusterSums, Tally, tally
-from kmns._core.swaps import try_swaps
+from kmns._core.swaps import SwapCount, SwapEffort, try_swaps
 from kmns._core.threads import map_on_threads, thread_count, threads_for
 from kmns._core.widening import can_widen, widen
 
@@ -29,6 +29,8 @@ __all__ = [
     "Measure",
     "MeasuredRows",
     "Rows",
+    "SwapCount",
+    "SwapEffort",
     "Tally",
     "Workspace",
     "add_seeds",

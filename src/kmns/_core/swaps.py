@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +16,30 @@ from kmns._core.variants import FORTRAN
 from kmns._types import Floats, Labels
 
 
-def try_swaps(
-    rows: Rows, centers: Floats, labels: Labels, patience: int, visits: int, seed: int
-) -> Iterator[int]:
-    """Improve `labels` in place, and yield the number of tries so far every 30 ms or so.
+class SwapEffort(NamedTuple):
+    """How long a search goes on."""
 
-    The centres are the means, no cluster is empty, and no row has weight 0. The search ends after
-    `patience` failed tries in a row or, once it finds only small gains, so many `visits` to rows.
+    #: Failed tries in a row that end it.
+    patience: int
+    #: Work that ends it, counted in values of rows, unless it is still mending.
+    work: float
+    #: Clusters that each try settles, from 5 to 16.
+    neighbors: int
+
+
+class SwapCount(NamedTuple):
+    """Tries so far, and those that mended: that gained as much as finding a missed cluster does."""
+
+    tries: int
+    mends: int
+
+
+def try_swaps(
+    rows: Rows, centers: Floats, labels: Labels, effort: SwapEffort, seed: int
+) -> Iterator[SwapCount]:
+    """Improve `labels` in place, and yield every 30 ms or so.
+
+    The centres must be the means, no cluster may be empty, and no row may have weight 0.
     """
     k, fortran = len(centers), FORTRAN[rows.values.dtype]
     totals = tally(rows, labels, squares(rows, centers, labels), k)
@@ -29,8 +47,10 @@ def try_swaps(
     neighbors = np.where(nearest[:, 0] == np.arange(k), nearest[:, 1], nearest[:, 0])
     buffer = np.empty(fortran.swap_bytes(*rows.values.shape, k), np.int8)
     fortran.start_swaps(buffer, labels, centers.T, totals.weights, totals.inertia, neighbors, seed)
-    threads = threads_for(rows, _tuning.SWAP_WORK_CENTERS)
+    visits = effort.work / (rows.values.shape[1] + _tuning.OVERHEAD_COLUMNS)
+    limits = min(effort.patience, 2**62), int(min(visits, 2**62)), effort.neighbors
+    threads = threads_for(rows, effort.neighbors)
     data, complete = (rows.values.T, rows.scales, rows.weights), False
     while not complete:
-        complete, tried = fortran.try_swaps(*data, buffer, patience, visits, threads, labels)
-        yield tried
+        complete, *count = fortran.try_swaps(*data, buffer, *limits, threads, labels)
+        yield SwapCount(*count)

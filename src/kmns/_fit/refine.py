@@ -8,13 +8,13 @@ import math
 import numpy as np
 
 from kmns import _tuning
-from kmns._core import MeasuredRows
+from kmns._core import MeasuredRows, SwapEffort
 from kmns._fit.auto_start import carried, sample_size
 from kmns._fit.breaks import optimal_centers
 from kmns._fit.runs import fit_from, partition_from
 from kmns._fit.samples import Sampler, weighty_rows
 from kmns._fit.stopping import Rules
-from kmns._fit.swaps import Effort, SwapSearch
+from kmns._fit.swaps import SwapSearch
 from kmns._metrics import Geometry
 from kmns._progress import Progress
 from kmns._result import Result
@@ -38,15 +38,16 @@ def refined(
     if len(sample.values) <= k:
         return fit
     start = partition_from(sample, geometry, fit.centers, _tuning.ITERATIONS_BEFORE_SWAPS)
-    work = _tuning.LEAST_REFINE_WORK + _tuning.REFINE_WORK_SHARE * length * k * (columns + 8)
-    effort = (
-        Effort(patience, math.inf)
-        if patience
-        else Effort(_tuning.REFINE_PATIENCE + int(_tuning.REFINE_PATIENCE_PER_CENTER * k), work)
-    )
+    effort = SwapEffort(patience or 0, math.inf, _tuning.REFINE_NEIGHBORS)
+    if not patience:
+        share = _tuning.REFINE_WORK_SHARE * length * (columns + _tuning.OVERHEAD_COLUMNS)
+        effort = effort._replace(
+            patience=_tuning.LEAST_REFINE_PATIENCE + _tuning.REFINE_PATIENCE_PER_CENTER * k,
+            work=_tuning.LEAST_REFINE_WORK + k * share,
+        )
     search = SwapSearch(sample, start)
-    for tries in search.run(effort, rng):
-        if rules.report and rules.report(Progress("refine", tries, 0, fit.inertia)):
+    for count in search.run(effort, rng):
+        if rules.report and rules.report(Progress("refine", count.tries, 0, fit.inertia)):
             return dataclasses.replace(fit, stop_reason="callback")
     centers = carried(search.centers(), geometry, sampler, size) if sampler else search.centers()
     finished = fit_from(rows, geometry, centers, "auto", rules, accelerated=True)

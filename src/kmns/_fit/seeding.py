@@ -10,8 +10,11 @@ from kmns._indexing import row_blocks
 from kmns._types import Floats, Integers
 
 
-def greedy_seeds(rows: MeasuredRows, k: int, rng: np.random.Generator) -> Floats:
-    """Seed by greedy k-means++, with candidates scored on a sample if there are many rows."""
+def greedy_seeds(rows: MeasuredRows, k: int, rng: np.random.Generator, quick: bool = False) -> Floats:
+    """Seed by greedy k-means++, with candidates scored on a sample if there are many rows.
+
+    `quick` takes a smaller sample, for seeds that a search will improve.
+    """
     draws = rng.random((k, _core.TRIALS))
     if rows.weights.size:
         seeds = _core.draw_by_cost(rows.weights, ONES, draws[0, :1], rows.threads)[0]
@@ -20,6 +23,8 @@ def greedy_seeds(rows: MeasuredRows, k: int, rng: np.random.Generator) -> Floats
 
     usable = int(np.count_nonzero(rows.weights)) or len(rows.values)
     sample_size = _sample_size(usable, k)
+    if quick:
+        sample_size = max(_tuning.QUICK_PER * k, _tuning.SMALLEST_QUICK_SAMPLE)
     if usable > _tuning.SAMPLING_PAYS_ABOVE * sample_size:
         seeds = _seed_by_samples(rows, draws, seeds, sample_size, usable, rng)
     else:

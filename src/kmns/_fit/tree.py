@@ -16,7 +16,11 @@ def tree_partition(
     rows: MeasuredRows, geometry: Geometry, coarse: Floats, k: int, rng: np.random.Generator
 ) -> Partition:
     """Divide more than k rows of positive weight into k clusters, given seeds for coarse ones."""
-    coarse, branches = partition_from(rows, geometry, coarse, _tuning.COARSE_ITERATIONS)
+    step = max(1, len(rows.values) // (_tuning.COARSE_ROWS_PER_CENTER * len(coarse)))
+    few = rows.part(np.arange(0, len(rows.values), step)) if step > 1 else rows
+    coarse = partition_from(few, geometry, coarse, _tuning.COARSE_ITERATIONS).centers
+    del few
+    branches = _core.label(rows, coarse)
     totals = _core.tally(rows, branches, _core.squares(rows, coarse, branches), len(coarse))
     counts = _share_centers(k, totals.inertia, totals.sizes, rows.values.shape[1])
     firsts = np.cumsum(counts) - counts
