@@ -148,7 +148,7 @@ contains
         integer, intent(in) :: count, entries(count), rows(self%length)
         integer(int32), intent(out) :: by_border(count)
 
-        real(dp) :: squares(most_neighbors), costs(most_neighbors), weight, saving, least
+        real(dp) :: squares(most_neighbors), costs(most_neighbors), weight, saving, least, cost
         integer :: turn, own, lane
 
         do turn = 1, count
@@ -157,11 +157,11 @@ contains
                 call price(self, data, row, own, weight, squares, costs, least)
                 ! Both sides are multiplied by the weight that would be left, to spare a division.
                 saving = squares(own) * self%weights(own)
-                least = least * (self%weights(own) - weight)
-                by_border(turn) = flag(least < border_ratio * saving)
-                if (.not. least < saving * (1 - 1.0e-9_dp)) cycle
+                cost = least * (self%weights(own) - weight)
+                by_border(turn) = flag(cost < border_ratio * saving)
+                if (.not. cost < saving * (1 - 1.0e-9_dp)) cycle
                 if (self%sizes(own) == 1 .or. .not. can_spare(self%weights(own), weight)) cycle
-                lane = minloc(costs(:self%count), dim=1)
+                lane = findloc(costs, least, dim=1)
                 call shift(self, data, row, own, -1, squares)
                 call shift(self, data, row, lane, 1, squares)
                 self%lanes(entry) = lane
@@ -183,43 +183,46 @@ contains
         integer, intent(in) :: row, own
         real(dp), intent(out) :: weight, squares(most_neighbors), costs(most_neighbors), least
 
-        integer :: before, lane
-        real(dp), parameter :: only(1 - most_neighbors:most_neighbors) = &
-            [(merge(closed, 0.0_dp, lane == 0), lane=1 - most_neighbors, most_neighbors)]
-
         weight = weight_of(data, int(row, int64))
-        least = closed
-        do before = 0, self%count - 1, width
-            call measure(data%columns, data%x(:, row), scale_of(data, int(row, int64)), &
-                self%panel, before, squares(before + 1:))
-            !GCC$ unroll 1
-            do lane = before + 1, before + width
-                costs(lane) = squares(lane) * (self%weights(lane) / (self%weights(lane) + weight)) &
-                    + (self%barriers(lane) + only(lane - own))
-                least = min(least, costs(lane))
-            end do
-        end do
+        call price_lanes(self, data%columns, data%x(:, row), scale_of(data, int(row, int64)), &
+            weight, self%panel, own, squares, costs, least)
     end subroutine price
 
-    pure subroutine measure(columns, values, factor, panel, before, squares)
-        integer, intent(in) :: columns, before
+    pure subroutine price_lanes(self, columns, values, factor, weight, panel, own, squares, costs, &
+            least)
+        type(neighborhood), intent(in) :: self
+        integer, value :: columns, own
         real(wp), intent(in) :: values(columns)
-        real(dp), intent(in) :: factor, panel(most_neighbors, columns)
-        real(dp), intent(out) :: squares(width / 2, 2)
+        real(dp), value :: factor, weight
+        real(dp), intent(in) :: panel(most_neighbors, columns)
+        real(dp), intent(out) :: squares(most_neighbors), costs(most_neighbors), least
 
-        real(dp) :: total(width / 2, 2)
-        integer :: column, point, lane
+        real(dp) :: total(width, 1), lowest(width)
+        integer :: before, column, point, lane
+        real(dp), parameter :: if_own(1 - most_neighbors:most_neighbors) = &
+            [(merge(closed, 0.0_dp, lane == 0), lane=1 - most_neighbors, most_neighbors)]
 
-        include "tile.inc"
-        squares = total
+        lowest = closed
+        do before = 0, self%count - 1, width
+            include "tile.inc"
+            !$omp simd
+            do lane = 1, width
+                squares(before + lane) = total(lane, 1)
+                costs(before + lane) = total(lane, 1) &
+                    * (self%weights(before + lane) / (self%weights(before + lane) + weight)) &
+                    + (self%barriers(before + lane) + if_own(before + lane - own))
+                lowest(lane) = min(lowest(lane), costs(before + lane))
+            end do
+        end do
+        lowest(:4) = min(lowest(:4), lowest(5:))
+        least = min(min(lowest(1), lowest(3)), min(lowest(2), lowest(4)))
     contains
         pure real(dp) function term(lane, point, column)
             integer, intent(in) :: lane, point, column
 
-            term = (values(column) * factor - panel(before + (point - 1) * width / 2 + lane, &
-                column))**2
+            term = (values(column) * factor - panel(before + (point - 1) * width + lane, column))**2
         end function term
-    end subroutine measure
+    end subroutine price_lanes
 
     !> Adds a row to a lane's running mean and inertia (direction 1), or takes it out (-1).
     subroutine shift(self, data, row, lane, direction, squares)

@@ -123,9 +123,11 @@ contains
             real(dp) :: squares(most_neighbors), square
             integer :: cluster
 
+            squares = huge(square)
             do cluster = 1, state%count
                 square = merge(-1.0_dp, square_between_centers(state, cluster, center), cluster &
                     == center)
+                if (cluster > size(nearest) .and. square >= squares(size(nearest))) cycle
                 call insert_sorted(square, cluster, min(cluster, size(nearest)), cluster &
                     <= size(nearest), nearest, squares)
             end do
