@@ -61,10 +61,8 @@ install: $(VENV)/.build-tools
 prerequisites:
 	@tools/install-prerequisites $(PYTHON)
 
-# Dependency groups need pip 25.1.
 $(VENV)/.created: | prerequisites
 	$(PYTHON) -m venv $(VENV)
-	$(PIP) "pip>=25.1"
 	@touch $@
 
 $(VENV)/.build-tools: pyproject.toml $(VENV)/.created

@@ -93,7 +93,7 @@ def run_table(table: Table, runner: Runner, options: argparse.Namespace) -> None
 def main() -> int:
     options = parse_arguments()
     set_environment(options.threads)
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     threads = options.threads or int(os.environ.get("OMP_NUM_THREADS") or cores)
     earlier = json.loads(options.reuse.read_text()) if options.reuse else None
     runner = Runner(threads, options.seed, options.seeds, earlier)

@@ -117,7 +117,6 @@ WORKLOADS = (
     Case("iris", 3, partial(bundled, "iris"), in_mean=False),
     Case("digits", 10, partial(bundled, "digits"), in_mean=False),
 )
-MANY_CENTRES = (Case("fashion-k1024", 1024, fashion),)
 DENSE = (Case("dense", 2048, lambda: noise(40_000, 256).astype(np.float32)),)
 FILL_VALUES = tuple(Case(f"{n}-filled", 300, partial(with_fill_values, n)) for n in (0, 1, 1000))
 TINY = (Case("100-rows", 3, partial(blobs, 100, 2, 3)),)

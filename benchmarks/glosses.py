@@ -26,7 +26,9 @@ def glosses() -> Array:
     from tokenizers import Tokenizer, Truncation
 
     tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
-    texts = tokenizer.encode_batch(first_clauses(), padding=None, truncation=Truncation(MOST_TOKENS))
+    texts = tokenizer.encode_batch(
+        first_clauses(), padding=None, truncation=Truncation(MOST_TOKENS)
+    )
     tokens = [text.ids for text in texts]
     lengths = np.array([len(ids) for ids in tokens])
     model = InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))

@@ -179,22 +179,6 @@ def mlpack(task: Task, algorithm: str) -> Call:
     return call
 
 
-def superkmeans(task: Task, iterations: int) -> Call:
-    from superkmeans import SuperKMeans
-
-    n, d = task.X.shape
-    all_rows = {"hierarchical": False, "sampling_fraction": 1.0, "max_points_per_cluster": n}
-    steps = {"iters": iterations, "early_termination": False}
-
-    def call(seed: int) -> Outcome:
-        X = single(task.X)
-        fit = SuperKMeans(task.k, d, seed=seed, n_threads=task.threads, **all_rows, **steps)
-        centers = fit.train(X)
-        return Outcome(lambda: fit.assign(X, centers), iterations)
-
-    return call
-
-
 def dask_ml(task: Task, iterations: int) -> Call:
     from dask_ml.cluster import KMeans
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from . import cases, ours, peers
+from . import cases, ours, peers, transforming
 from .cases import Case
 from .task import Call
 
@@ -107,10 +107,14 @@ SUITES: dict[str, list[Table]] = {
     ],
     "transform": [
         new_rows(
-            "transform",
-            [C("kmns", ours.transform), C("KMeans", ours.transform, as_estimator=True)],
-            [C("scikit-learn", peers.sklearn_transform), C("faiss", peers.faiss_transform)],
+            f"transform in {dtype}",
+            [
+                C("kmns", transforming.model, dtype=dtype),
+                C("KMeans", transforming.estimator, dtype=dtype),
+            ],
+            [C("scikit-learn", transforming.sklearn, dtype=dtype), *others],
         )
+        for dtype, others in [("float32", [C("faiss", transforming.faiss)]), ("float64", [])]
     ],
     "nearest": [
         new_rows(
@@ -142,19 +146,6 @@ SUITES: dict[str, list[Table]] = {
     ],
     "fill-values": [
         Table("The default call beside fill values", [DEFAULT], cases=cases.FILL_VALUES, seeds=3)
-    ],
-    "many-centres": [
-        Table(
-            "25 Lloyd iterations on all rows, seeding included",
-            # SuperKMeans accepts no centres: it starts from random rows.
-            [
-                C(f"kmns {init}", ours.kmeans, init=init, algorithm="lloyd", max_iter=25)
-                for init in ("random", "k-means++")
-            ],
-            [C("SuperKMeans", peers.superkmeans, iterations=25)],
-            cases=cases.MANY_CENTRES,
-            seeds=3,
-        )
     ],
     "sweep": [
         Table(

@@ -42,7 +42,7 @@ class Outcome:
     figures: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def of_distances(cls, distances: Array) -> "Outcome":
+    def of_distances(cls, distances: Array) -> Outcome:
         return cls(lambda: distances.argmin(axis=1))
 
 

@@ -62,7 +62,8 @@ if faiss:
 print(f"How often the nearest of {len(vectors):,} vectors is among the {SHORTLIST} found:")
 for probes in 1, 4, 16:
     probed, _ = cells.model.nearest(queries, probes)
-    line = f"{probes:2} of {len(members)} cells: kmns {recall(map(search, queries, probed)):.1%}"
+    found = map(search, queries, probed, strict=True)
+    line = f"{probes:2} of {len(members)} cells: kmns {recall(found):.1%}"
     if faiss:
         index.nprobe = probes
         line += f", faiss {recall(index.search(queries, SHORTLIST)[1]):.1%}"

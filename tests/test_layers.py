@@ -18,10 +18,15 @@ PYTHON_LAYERS = [
 ]
 FORTRAN_LAYERS = [
     *["base", "kernels", "screen", "bounds", "partition"],
-    *["lloyd", "hartigan_wong", "seeding", "scoring", "breaks", "binding"],
+    *["lloyd", "hartigan_wong", "seeding", "scoring", "breaks", "swaps", "binding"],
 ]
-# Seeding, scoring and breaks know nothing of the runs, or of each other.
-HIGHEST_USED = {"seeding": "partition", "scoring": "partition", "breaks": "kernels"}
+# These know nothing of the runs, or of each other.
+HIGHEST_USED = {
+    "seeding": "partition",
+    "scoring": "partition",
+    "breaks": "kernels",
+    "swaps": "screen",
+}
 
 
 def python_uses():

@@ -1,5 +1,5 @@
-!> Every constant that trades one kind of speed for another. None can change a result.
-!> They were tuned on AMD Zen 3 and Zen 5. A "term" is one column of one distance.
+!> Every constant that trades one kind of speed for another. None can change a result from
+!> given centres. They were tuned on AMD Zen 3 and Zen 5. A "term" is one column of one distance.
 module tuning
     use kinds, only: dp, int64, sp
     implicit none (type, external)
@@ -109,11 +109,14 @@ module tuning
     real(dp), parameter :: nearby_share = 0.75_dp    !< Of later swaps, which remove a neighbour
     integer, parameter :: nearby_ranks = 4           !< Those that usually touch a cluster
 
+    ! Momentum, which likewise changes the optimum that the default call finds
+    real(dp), parameter :: greatest_momentum = 0.9_dp    !< More overshoots too often
+    real(dp), parameter :: movers_for_momentum = 0.5_dp  !< A cluster; fewer make steps mere noise
+    integer, parameter :: most_momentum_steps = 1000     !< Only plain steps are sure to end
+
     ! Natural breaks
     integer, parameter :: digit_bits = 11  !< Six passes of a radix sort; its counts stay in cache
 
-    real(dp) :: knob(30) = [real(dp) :: 20, 2, 2, 1e-4_dp, 4, 8, 0.3_dp, 0.3_dp, 0.5_dp, 6, 16, &
-        1e-3_dp, 0.2_dp, 0, 0.8_dp, 0.1_dp, 1, 3, 0, 0,0,0,0,0,0,0,0,0,0,0]
     !> Tests may force each of these choices. Only this and the helpers outlast a call.
     character(len=*), parameter :: path_names(*) = [character(len=13) :: "steps", "groups", &
         "rows_in_lanes", "fine_slots", "quantize", "block", "handover", "query", "expand", "bits"]

@@ -7,17 +7,10 @@ module swap_entries
     use pacing, only: next_pause, timer
     use swap_search, only: lay_out_search, search_swaps, swap_effort, swap_searcher
     use swap_states, only: read_labels, start_swap_state
-    use tuning, only: knob
     implicit none (type, external)
     public
 
 contains
-
-    subroutine set_knob(i, v)
-        integer(int32), intent(in) :: i
-        real(dp), intent(in) :: v
-        knob(i) = v
-    end subroutine set_knob
 
     subroutine swap_bytes(n, d, k, bytes)
         integer(int32), intent(in) :: n, d, k

@@ -7,7 +7,7 @@ module lloyd
     use finders, only: center_finder, count_pass, freeze_centers, update_bounds
     use kinds, only: int64
     use lloyd_states, only: lloyd_state
-    use momentum, only: carry_on
+    use momentum, only: go_beyond_means
     use pacing, only: is_due, timer
     use partitions, only: center_on_means, has_empty_cluster, partition
     use status, only: converged, empty_cluster, iteration_limit, paused, run_progress
@@ -59,8 +59,8 @@ contains
             is_settled = progress%moved == 0 .and. .not. self%momentum%is_ahead
             if (.not. is_settled) then
                 call center_on_means(clusters, finder%drift, data, .not. is_first, finder%threads)
-                if (self%momentum%in_use) call carry_on(self%momentum, clusters, finder%drift, &
-                    progress%moved)
+                call go_beyond_means(self%momentum, clusters, finder%drift, progress%moved, &
+                    data%spherical)
                 call shrink_margins(self, finder%drift)
                 call freeze_centers(finder, clusters%centers)
                 call update_bounds(finder)
@@ -68,8 +68,8 @@ contains
             call count_pass(finder)
             progress%iteration = progress%iteration + 1
             outcome = merge(iteration_limit, paused, progress%iteration >= limit)
-            ! Only rows whose centres are equally near within rounding can go round in a circle.
             if (self%momentum%is_ahead) return
+            ! Only rows whose centres are equally near within rounding can go round in a circle.
             if (has_repeated(self%watch, 1, clusters%centers)) outcome = converged
             if (is_settled) outcome = converged
         end function end_iteration

@@ -25,18 +25,18 @@ module lloyd_states
 
 contains
 
-    subroutine lay_out_lloyd(self, memory, rows, columns, clusters, accelerated, threads)
+    subroutine lay_out_lloyd(self, memory, rows, columns, clusters, with_momentum, threads)
         type(lloyd_state), intent(out) :: self
         type(arena), intent(inout) :: memory
         integer(int64), intent(in) :: rows
         integer, intent(in) :: columns, clusters, threads
-        logical, intent(in) :: accelerated
+        logical, intent(in) :: with_momentum
 
         call take(memory, self%margins, [rows])
         call take(memory, self%to_own, [rows])
         call lay_out_log(self%moves, memory, rows, chunk_size(rows, columns, clusters, threads))
         call take(memory, self%losses, [integer(int64) :: clusters])
-        call lay_out_momentum(self%momentum, memory, columns, merge(clusters, 0, accelerated))
+        call lay_out_momentum(self%momentum, memory, columns, merge(clusters, 0, with_momentum))
         call lay_out_watch(self%watch, memory, 0_int64)
     end subroutine lay_out_lloyd
 

@@ -1,21 +1,23 @@
 !> Shortens Lloyd's slow tail: rows are assigned to centres that have gone on beyond their means, as
-!> in Nesterov's method. A centre that overshoots starts again from rest (O'Donoghue and Candès 2015).
+!> in Nesterov's method. One that overshoots starts again from rest (O'Donoghue and Candes 2015).
+!> The last steps are plain ones, so a run ends where Lloyd's algorithm could.
 module momentum
     use arenas, only: arena, take
     use drifts, only: center_drift
     use kinds, only: dp, int64
     use partitions, only: move_center, partition
-    use tuning, only: knob
+    use sums, only: normalize
+    use tuning, only: greatest_momentum, most_momentum_steps, movers_for_momentum
     implicit none (type, external)
     private
-    public :: lay_out_momentum, carry_on
+    public :: lay_out_momentum, go_beyond_means
 
     type, public :: center_momentum
         logical :: in_use = .false.
         logical :: is_ahead = .false.  !< Whether the centres are beyond their means
         integer :: steps = 0
         real(dp), pointer, contiguous :: means(:, :) => null(), ahead(:, :) => null()
-        real(dp), pointer, contiguous :: ages(:) => null()
+        integer, pointer, contiguous :: ages(:) => null()  !< By centre: steps since it was at rest
     end type center_momentum
 
 contains
@@ -32,43 +34,42 @@ contains
     end subroutine lay_out_momentum
 
     !> Moves the centres, which are on their new means, on by a share of their last steps.
-    subroutine carry_on(self, clusters, drift, moved)
+    subroutine go_beyond_means(self, clusters, drift, moved, spherical)
         type(center_momentum), intent(inout) :: self
         type(partition), intent(inout) :: clusters
         type(center_drift), intent(inout) :: drift
-        integer(int64), intent(in) :: moved
+        integer(int64), intent(in) :: moved  !< Rows, in this step
+        logical, intent(in) :: spherical
 
         integer :: cluster
-        real(dp) :: agreement, share
 
+        if (.not. self%in_use) return
         self%steps = self%steps + 1
-        if (self%steps == 1) then
+        self%in_use = self%steps < most_momentum_steps
+        self%is_ahead = self%in_use .and. self%steps > 1 &
+            .and. moved > movers_for_momentum * clusters%count
+        if (.not. self%is_ahead) then
             self%means = clusters%centers
             self%ahead = clusters%centers
             self%ages = 0
             return
         end if
-        self%is_ahead = moved > knob(16) * clusters%count
-        agreement = 0
         do cluster = 1, clusters%count
-            agreement = agreement + clusters%weights(cluster) * sum((clusters%centers(:, cluster) &
-                - self%ahead(:, cluster)) * (clusters%centers(:, cluster) - self%means(:, cluster)))
+            call extrapolate(size(self%means, 1), clusters%centers(:, cluster), &
+                self%means(:, cluster), self%ahead(:, cluster), self%ages(cluster))
+            if (spherical) call normalize(self%ahead(:, cluster))
+            call move_center(clusters, drift, cluster, self%ahead(:, cluster))
         end do
-        do cluster = 1, clusters%count
-            associate (mean => clusters%centers(:, cluster), last => self%means(:, cluster), &
-                    ahead => self%ahead(:, cluster))
-                self%ages(cluster) = self%ages(cluster) + 1
-                if (knob(17) == 1 .and. agreement < 0) self%ages(cluster) = 0
-                if (knob(17) == 2) then
-                    if (sum((mean - ahead) * (mean - last)) < 0) self%ages(cluster) = 0
-                end if
-                share = min(knob(15), self%ages(cluster) / (self%ages(cluster) + knob(18)))
-                if (.not. self%is_ahead) share = 0
-                ahead = mean + share * (mean - last) + merge(knob(19), 0.0_dp, self%is_ahead) &
-                    * (mean - ahead)
-                last = mean
-                call move_center(clusters, drift, cluster, ahead)
-            end associate
-        end do
-    end subroutine carry_on
+    end subroutine go_beyond_means
+
+    pure subroutine extrapolate(columns, mean, last_mean, ahead, age)
+        integer, intent(in) :: columns
+        real(dp), intent(in) :: mean(columns)
+        real(dp), intent(inout) :: last_mean(columns), ahead(columns)
+        integer, intent(inout) :: age
+
+        age = merge(0, age + 1, sum((mean - ahead) * (mean - last_mean)) < 0)
+        ahead = mean + min(greatest_momentum, age / (age + 1.0_dp)) * (mean - last_mean)
+        last_mean = mean
+    end subroutine extrapolate
 end module momentum

@@ -10,7 +10,7 @@ module sums
     implicit none (type, external)
     private
     public :: lay_out_sums, add_rows, take_mean, take_plain_mean, members_in
-    public :: is_as_if_fresh, unrounded_square, sum_cluster_afresh, weight_without
+    public :: is_as_if_fresh, normalize, unrounded_square, sum_cluster_afresh, weight_without
 
     integer, parameter :: high = 1, low = 2
     !> Beyond this share of a sum, a low part's own rounding could reach the mean's last digits.

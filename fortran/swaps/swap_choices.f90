@@ -13,7 +13,7 @@ module swap_choices
 
     type, public :: swap
         integer :: enlarged  !< The cluster that gains a centre
-        integer :: removed   !< The cluster that loses its own or, if negative, the rank of a neighbour
+        integer :: removed   !< That which loses its own or, if negative, the rank of a neighbour
         real(dp) :: draw     !< Picks the row for the new centre
     end type swap
 

@@ -1,7 +1,5 @@
 """Exceptions and warnings."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 from typing import Any

@@ -1,13 +1,8 @@
 """The call that most users make."""
 
-from __future__ import annotations
-
-import functools
-
 import numpy as np
 
 from kmns._errors import InputError, InputTypeError
-from kmns._fit.breaks import optimal_centers
 from kmns._fit.compiled_run import Algorithm
 from kmns._fit.matching import matching_order
 from kmns._fit.refine import optimal_fit, refined
@@ -15,6 +10,7 @@ from kmns._fit.runs import fit_from
 from kmns._fit.shortfalls import warn_of_shortfalls
 from kmns._fit.starts import best_start, check_init
 from kmns._fit.stopping import Rules
+from kmns._fit.tails import PLAIN, quick_tail
 from kmns._input.arguments import check_choice, check_integer, check_max_iter, check_rng, check_tol
 from kmns._input.rows import rows_to_fit
 from kmns._metrics import Geometry, Metric, geometry_of
@@ -23,6 +19,7 @@ from kmns._result import Result
 from kmns._types import Seed, Table
 
 _ALGORITHMS: tuple[Algorithm, ...] = ("auto", "lloyd", "hartigan-wong")
+_MOST_PATIENCE = 1_000_000
 
 
 def kmeans(
@@ -51,20 +48,23 @@ def kmeans(
         One row for each point: an array, nested lists or a data frame. 1-D means one column.
     k : int, optional
         From 1 to n. Not needed if `init` is an array.
-    init : {"k-means++", "random"} or array-like of shape (k, d)
-        Greedy k-means++, rows of distinct values drawn in proportion to weight, or given centres.
+    init : {"auto", "k-means++", "random"} or array-like of shape (k, d)
+        ``"auto"`` improves k-means++ seeds by swaps on a sample, so that true clusters are seldom
+        missed. The others are plain: greedy k-means++, rows of distinct values drawn in proportion
+        to weight, or given centres.
     algorithm : {"auto", "lloyd", "hartigan-wong"}
-        ``"auto"`` is Lloyd to convergence and then, for the Euclidean metric, Hartigan-Wong.
+        ``"auto"`` is Lloyd and then, for the Euclidean metric, Hartigan-Wong.
     metric : {"euclidean", "manhattan", "cosine"} or Metric
         The cost of a row, with its rule for centres.
     weights : array-like of shape (n,), optional
         Non-negative frequencies. A row of weight 0 gets a label and affects nothing but ``sizes``.
     n_init : int
         Starts. The lowest inertia wins, and the earliest on a tie.
-    refine : bool
-        Escape local optima of the winner by splitting and merging clusters, keeping `k`. It never
-        raises the inertia. For the Euclidean and cosine metrics. From given centres, each cluster
-        keeps the number of the one that it best matches.
+    refine : bool or int
+        Search for longer by swaps, from the winner. An integer is the number of failed tries in a
+        row that end the search. It never raises the inertia, and with one column it gives the
+        exact optimum, with centres in rising order. For the Euclidean and cosine metrics. From
+        given centres, each cluster otherwise keeps the number of the one that it best matches.
     max_iter : int, optional
         Most iterations of a start, over both stages. By default there is no limit.
     tol : float
@@ -101,31 +101,28 @@ def kmeans(
     n_init = check_integer(n_init, "n_init")
     max_iter, tol = check_max_iter(max_iter), check_tol(tol)
     rows = geometry.prepare(rows_to_fit(X, weights, threads))
-    seed = check_init(rows, geometry, init, k, n_init)
+    start = check_init(rows, geometry, init, k, n_init)
     generator = check_rng(rng)
 
     with reporting(progress) as report:
         rules = Rules(max_iter, tol, report)
         if refine and geometry.has_sums_of_squares and rows.values.shape[1] == 1:
-            result = optimal_fit(rows, geometry, int(k or len(seed(rows, generator))), rules)
+            result = optimal_fit(rows, geometry, start.k, rules)
         else:
-            accelerated = isinstance(init, str) and init == algorithm == "auto"
-            fit = functools.partial(
-                fit_from, algorithm=algorithm, rules=rules, accelerated=accelerated
-            )
+            tail = quick_tail(rows, start.k) if start.is_auto and algorithm == "auto" else PLAIN
             result = best_start(
                 rows,
-                lambda rows, centers: fit(rows, geometry, centers),
-                seed,
+                lambda rows, centers: fit_from(rows, geometry, centers, algorithm, rules, tail),
+                start.seed,
                 n_init,
                 generator,
                 in_turn=report is not None,
             )
             if refine:
                 result = refined(rows, geometry, result, patience, rules, generator)
-            if refine and not isinstance(init, str):
-                given = seed(rows, generator)
-                result = result._reordered(matching_order(result.centers, given, rows.threads))
+            if refine and start.given is not None:
+                order = matching_order(result.centers, start.given, rows.threads)
+                result = result._reordered(order)
     warn_of_shortfalls(result)
     return result
 
@@ -149,4 +146,8 @@ def _check_refine(refine: bool | int, geometry: Geometry) -> int | None:
             f"refine needs the Euclidean or cosine metric, but metric is {geometry.metric!r:.60}. "
             "Use n_init for more starts instead."
         )
-    return None if isinstance(refine, bool | np.bool_) else check_integer(refine, "refine", least=0)
+    if isinstance(refine, bool | np.bool_):
+        return None
+    if not 0 <= refine <= _MOST_PATIENCE:
+        raise InputError(f"refine is {refine}. Pass a number of tries up to {_MOST_PATIENCE:,}.")
+    return int(refine)

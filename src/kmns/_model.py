@@ -1,7 +1,5 @@
 """What new data needs from a fit."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections.abc import Callable, Iterable

@@ -1,10 +1,8 @@
 """Reports of progress, to a bar or a callback."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,9 +30,9 @@ class Progress(NamedTuple):
     inertia: float
 
 
-ProgressOption: TypeAlias = bool | Callable[[Progress], object] | None
+type ProgressOption = bool | Callable[[Progress], object] | None
 #: Takes a record, and says whether to stop.
-Reporter: TypeAlias = Callable[[Progress], bool]
+type Reporter = Callable[[Progress], bool]
 
 
 def reporting(progress: ProgressOption) -> contextlib.AbstractContextManager[Reporter | None]:

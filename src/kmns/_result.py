@@ -1,7 +1,5 @@
 """What a fit returns."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from typing import Any, NoReturn, Self, overload

@@ -1,7 +1,5 @@
 """Compares several numbers of clusters."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 import math

@@ -86,24 +86,57 @@ GROWTH_OF_DRAWS = 8
 #: The Python objects that tell a drawn row from others, counted as so many more columns.
 KEY_WORK_COLUMNS = 8
 
-# Swaps
+# The default start
 
-SAMPLE_GROWTH, LEAST_SAMPLE_GROWTH = 4, 2
-SAMPLED_VALUES_ON_DISK = 1 << 24
-COARSE_ITERATIONS, LEAF_ITERATIONS, LEAF = 8, 2, "hartigan-wong"
-FEWEST_TREE_CENTERS, TREE_WORK = 256, 1 << 24
+#: Seeds that swaps will improve are scored on fewer rows, but on at least so many.
+SMALLEST_QUICK_SAMPLE = 512
+#: Rows searched for each centre: enough to show a missed cluster. Small data is searched whole.
 SEARCHED_PER_CENTER, SEARCHED_VALUES = 64, 1 << 13
-ITERATIONS_BEFORE_SWAPS, CARRY_ITERATIONS, CARRY_M = 6, 12, True
-SWAP_WORK_PER_CENTER, SWAP_WORK_SHARE = 8000, 0.001
-LEAST_PATIENCE = 8
-SWAP_NEIGHBORS, REFINE_NEIGHBORS = 8, 16
+#: A try cannot pause, so a cluster of long rows has fewer of them,
+MOST_VALUES_A_CLUSTER = 1 << 18
+#: and longer rows than this are left to k-means++.
+LONGEST_SWAPPED = 1 << 14
+#: A sample is a copy, of 128 MB at most. It is the same for a file, so that results are too.
+MOST_SAMPLED_VALUES = 1 << 24
+#: Lloyd's steps on the sample, so that swaps are not credited with what those would gain.
+ITERATIONS_BEFORE_SWAPS, ITERATIONS_BETWEEN_SEARCHES = 6, 2
+#: A search ends after a failure for each centre, and so many more. A try settles so many clusters.
+LEAST_PATIENCE, SWAP_NEIGHBORS = 8, 8
+#: Work for each centre, in values of rows: a few tries, and a share of one pass over the data.
+SWAP_WORK_PER_CENTER, SWAP_WORK_SHARE = 5000, 0.001
+#: More mends than so many, and this share of k, leave rows far from their best clusters.
+FEW_MENDS, MENDED_SHARE, MOST_SEARCHES = 3, 0.015, 5
+#: Each sample is so many times the last, and the first is worth drawing if it is this many.
+SAMPLE_GROWTH, LEAST_SAMPLE_GROWTH = 4, 2
+#: Later steps on a sample would fit its noise.
+ITERATIONS_A_SAMPLE = 12
+
+# The tree start
+
+#: Greedy k-means++ takes time as k squared times the columns, and beyond this outlasts the fit.
+FEWEST_TREE_CENTERS, TREE_WORK = 256, 1 << 24
+#: A row costs more in its branch, where seeds have trials, so branches outnumber their leaves.
+BRANCHES_SQUARED_PER_CENTER = 3
+#: Rows sampled for each leaf, and for each branch. With more, steps on all rows would be quicker.
+TREE_ROWS_PER_CENTER, COARSE_ROWS_PER_CENTER = 32, 128
+#: Lloyd's iterations for the branches; Hartigan-Wong's for the leaves, where Lloyd would stall.
+COARSE_ITERATIONS, LEAF_ITERATIONS = 8, 2
+
+# The default call's tail
+
+#: Fewer rows converge in a few plain steps.
+ROWS_FOR_A_QUICK_TAIL = 10_000
+#: Smaller clusters gain little from Lloyd once it has taken so many steps, and much from transfers.
+ROWS_PER_CENTER_FOR_MOMENTUM, STEPS_BEFORE_TRANSFERS = 64, 2
+#: Momentum keeps two more copies of the centres: 16 MB at most.
+MOST_MOMENTUM_VALUES = 1 << 20
+
+# Refinement
+
+#: As for the default start, but with a larger sample, more work and wider neighbourhoods.
 REFINED_PER_CENTER, REFINED_VALUES = 256, 1 << 18
-LEAST_REFINE_WORK, REFINE_WORK_SHARE = 1 << 23, 0.1
+LEAST_REFINE_WORK, REFINE_WORK_SHARE, REFINE_NEIGHBORS = 1 << 23, 0.1, 16
 LEAST_REFINE_PATIENCE, REFINE_PATIENCE_PER_CENTER = 100, 4
-MOST_SEARCHES, FEW_MENDS, MENDS_PER_CENTER, ITERATIONS_BETWEEN_SEARCHES = 5, 3, 0.015, 2
-TREE_ROWS_PER_CENTER, COARSE_ROWS_PER_CENTER, BRANCH_SQUARES = 32, 128, 3
-QUICK_PER, SMALLEST_QUICK_SAMPLE = 16, 512
-MOMENTUM, MOMENTUM_ROWS, LLOYD_LIMIT = True, 64, 2
 
 # Repair of empty clusters
 
@@ -132,27 +165,13 @@ MOST_FOLLOWED_SHARE = 0.125
 #: A cluster's columns are sorted in blocks of so many values: 2 MB for each thread.
 SORTED_BLOCK_VALUES = 1 << 18
 
-# Splits, merges and refinement
+# Splits, merges and matching
 
 #: A split's two centres start this share of the way to a distant member, and to its opposite, so
 #: that they divide their own cluster and take few rows from others.
 SPLIT_STEP = 0.125
 #: Ward's cost is tried between each centre and so many of the nearest.
 MERGE_NEIGHBORS = 6
-#: After a split, centres need only show which are least useful. After the merge, the inertia must
-#: be near enough its end to compare with the best.
-REFINE_ITERATIONS_AFTER_SPLIT, REFINE_ITERATIONS_AFTER_MERGE = 8, 40
-#: Smaller gains are kept, but do not prolong the search.
-WORTHWHILE_GAIN = 1e-3
-#: The search ends after so many tries without such a gain.
-FAILURES_ALLOWED = 8
-#: The depth is how many centres a try adds and removes. It starts at one for every so many
-#: clusters, or at this many, to mend several faults at once.
-CLUSTERS_PER_DEPTH, LEAST_FIRST_DEPTH = 8, 4
-#: Each failure leaves this share of the depth, or this many, since a smaller change spoils less.
-DEPTH_KEPT, LEAST_DEPTH = 2 / 3, 2
-#: Each failure adds this much log-normal noise to the choice of clusters to split.
-JITTER_PER_FAILURE = 0.1
 #: Two centres are plainly the same one if every other is so many times as far from them.
 CLEAR_MATCH_RATIO = 3
 #: Costs kept while matching the rest: 128 MB, which is all of them up to 4,096 centres.

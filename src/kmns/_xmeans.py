@@ -1,10 +1,8 @@
 """Clustering that chooses its own k."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterator
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from kmns._core import Rows
 from kmns._errors import ClusterCountError, KMaxWarning
@@ -20,7 +18,7 @@ from kmns._selection.choice import BicChoice, ValleyChoice
 from kmns._statistics.bic import VARIANCES, Variance
 from kmns._types import Seed, Table
 
-CriterionName: TypeAlias = Literal["valleys", "bic"]
+type CriterionName = Literal["valleys", "bic"]
 
 _CHOICES = {"valleys": ValleyChoice, "bic": BicChoice}
 

@@ -1,7 +1,5 @@
 """Pictures of a clustering and of a sweep over k, drawn with matplotlib."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

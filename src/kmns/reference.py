@@ -8,7 +8,6 @@ import contextlib
 import itertools
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from kmns._types import Names, StopReason, Table
 
 __all__ = ["as136"]
 
-_Point: TypeAlias = list[float]
+type _Point = list[float]
 _LEAST_GAIN = 1e-12
 _MOST_RUNNING_SWEEPS = 50  # Where R gives up
 _MOST_RUNNING_ITERATIONS = 1000

@@ -77,3 +77,7 @@ def test_vector_index_reads_a_file_and_needs_no_faiss(run, tmp_path, monkeypatch
 def test_custom_metric_finds_the_peak_that_spans_midnight(run):
     _, found = run("custom_metric")
     assert sorted(found["result"].centers[:, 0]) == pytest.approx([8, 15, 23.5], abs=0.15)
+
+
+def test_map_legend_prints_five_classes(run):
+    assert run("map_legend")[0].count("districts)") == 5

@@ -8,7 +8,7 @@ from kmns._core.breaks import Division, Line, distinct_values, measure_cells
 from kmns._core.build import build_info
 from kmns._core.measured_rows import MeasuredRows, extremes
 from kmns._core.queries import MOST_RANKED, Codebook, Measure, label, rank, squares
-from kmns._core.rows import ONES, AnyRows, Rows
+from kmns._core.rows import ONES, Rows
 from kmns._core.runs import Ifault, Workspace
 from kmns._core.seeding import TRIALS, add_seeds, draw_by_cost
 from kmns._core.sums import ClusterSums, Tally, tally
@@ -20,7 +20,6 @@ __all__ = [
     "MOST_RANKED",
     "ONES",
     "TRIALS",
-    "AnyRows",
     "ClusterSums",
     "Codebook",
     "Division",

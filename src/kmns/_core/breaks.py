@@ -61,7 +61,7 @@ class Line(NamedTuple):
     gaps: Floats
     weights: Floats
 
-    def mirrored(self) -> "Line":
+    def mirrored(self) -> Line:
         """Return the points in the opposite order."""
         return Line(self.gaps[::-1].copy(), self.weights[::-1].copy())
 

@@ -31,6 +31,6 @@ def _quota(folder: Path, names: list[str]) -> float:
         quota, period = (
             int(word) for name in names for word in (folder / name).read_text().split()
         )
-    except (OSError, ValueError):  # There is no such group, or its quota is "max"
+    except OSError, ValueError:  # There is no such group, or its quota is "max"
         return math.inf
     return math.ceil(quota / period) if quota > 0 else math.inf

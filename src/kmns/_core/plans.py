@@ -1,7 +1,5 @@
 """Keeps the buffers in which kernels have converted a set of centres."""
 
-from __future__ import annotations
-
 import collections
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -47,7 +45,7 @@ class Plans:
             if plan.key == key:
                 try:
                     self._idle.remove(plan)
-                except (ValueError, IndexError):  # Another thread was quicker
+                except ValueError, IndexError:  # Another thread was quicker
                     continue
                 return plan
         return None

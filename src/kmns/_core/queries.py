@@ -1,7 +1,5 @@
 """Distances from rows to centres, and each row's nearest centres."""
 
-from __future__ import annotations
-
 import enum
 
 import numpy as np

@@ -1,7 +1,7 @@
 """The caller's data, in the form that every kernel takes."""
 
 from collections.abc import Callable
-from typing import Any, Final, Self, TypeVar
+from typing import Any, Final, Self
 
 import numpy as np
 
@@ -58,7 +58,6 @@ class Rows:
         values = self.values[chosen] if isinstance(chosen, slice) else self.values.take(chosen, 0)
         return self._replace(
             values=values,
-            on_disk=self.on_disk and isinstance(chosen, slice),
             weights=self.weights[chosen] if self.weights.size else ONES,
             scales=self.scales[chosen] if self.scales.size else ONES,
         )
@@ -89,6 +88,3 @@ class Rows:
         copy = object.__new__(type(self))
         vars(copy).update(vars(self), **changes)
         return copy
-
-
-AnyRows = TypeVar("AnyRows", bound=Rows)

@@ -1,7 +1,5 @@
 """Totals over each cluster's rows."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The search by swaps, whose whole state lies in one buffer."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -48,7 +46,7 @@ def try_swaps(
     buffer = np.empty(fortran.swap_bytes(*rows.values.shape, k), np.int8)
     fortran.start_swaps(buffer, labels, centers.T, totals.weights, totals.inertia, neighbors, seed)
     visits = effort.work / (rows.values.shape[1] + _tuning.OVERHEAD_COLUMNS)
-    limits = min(effort.patience, 2**62), int(min(visits, 2**62)), effort.neighbors
+    limits = effort.patience, int(min(visits, 2**62)), effort.neighbors
     threads = threads_for(rows, effort.neighbors)
     data, complete = (rows.values.T, rows.scales, rows.weights), False
     while not complete:

@@ -1,17 +1,12 @@
 """How many threads to use, and Python threads for work that releases the GIL."""
 
 import os
-import sys
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from kmns import _tuning
 from kmns._core.cpu_quota import cpu_quota
 from kmns._core.rows import Rows
 from kmns._core.variants import ANY_FORTRAN, FORTRAN
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
 # Far more threads than cores gain nothing.
 _THREADS_ALWAYS_ALLOWED = 8
@@ -24,7 +19,7 @@ def thread_count(requested: int | None = None) -> int:
     """Return how many threads to use, given the caller's wish."""
     if requested is not None and requested <= _THREADS_ALWAYS_ALLOWED:
         return requested
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     if requested is not None:
         return min(requested, max(cores, _THREADS_ALWAYS_ALLOWED))
     return int(min(cores, ANY_FORTRAN.thread_limit(), cpu_quota()))
@@ -44,7 +39,7 @@ def threads_for(rows: Rows, centers: int, count: int | None = None) -> int:
     return 1 if work < _tuning.WORK_FOR_THREADS else thread_count(rows.threads)
 
 
-def map_on_threads(
+def map_on_threads[Item, Answer](
     function: Callable[[Item], Answer], items: Sequence[Item], threads: int
 ) -> list[Answer]:
     """Return the function's answers in order. An error or Ctrl-C drops the items not yet begun."""

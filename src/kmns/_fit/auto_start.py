@@ -1,7 +1,5 @@
 """The default start: seeds, then swaps on a sample, then Lloyd's steps on ever larger samples."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
@@ -9,7 +7,7 @@ import numpy as np
 from kmns import _tuning
 from kmns._core import MeasuredRows, SwapEffort
 from kmns._fit.runs import Partition, partition_from
-from kmns._fit.samples import Sampler, most_sampled, weighty_rows
+from kmns._fit.samples import Sample, sample_size
 from kmns._fit.seeding import greedy_seeds
 from kmns._fit.swaps import SwapSearch
 from kmns._fit.tree import tree_partition
@@ -20,22 +18,21 @@ from kmns._types import Floats
 def auto_start(rows: MeasuredRows, geometry: Geometry, k: int, rng: np.random.Generator) -> Floats:
     """Return the best centres that can be had cheaply."""
     length, columns = rows.values.shape
-    if not geometry.centers_are_means or not 1 < k < length:
+    if not geometry.centers_are_means or not 1 < k < length or columns > _tuning.LONGEST_SWAPPED:
         return greedy_seeds(rows, k, rng)
     by_tree = k >= _tuning.FEWEST_TREE_CENTERS and k * k * columns >= _tuning.TREE_WORK
-    seeds = greedy_seeds(rows, math.isqrt(_tuning.BRANCH_SQUARES * k) if by_tree else k, rng, quick=True)
+    count = math.isqrt(_tuning.BRANCHES_SQUARED_PER_CENTER * k) if by_tree else k
+    seeds = greedy_seeds(rows, count, rng, quick=True)
+
     per_center = _tuning.TREE_ROWS_PER_CENTER if by_tree else _tuning.SEARCHED_PER_CENTER
-    size = sample_size(rows, k, per_center, _tuning.SEARCHED_VALUES)
-    sampler = Sampler(rows, seeds, rng) if size < length else None
-    sample = sampler.draw(size) if sampler else weighty_rows(rows)
-    if len(sample.values) <= k:
-        return greedy_seeds(rows, k, rng) if by_tree else seeds
+    sample = Sample(rows, seeds, sample_size(rows, k, per_center, _tuning.SEARCHED_VALUES), rng)
+    if len(sample.rows.values) <= k:
+        return greedy_seeds(rows, k, rng)
     if by_tree:
-        start = tree_partition(sample, geometry, seeds, k, rng)
+        start = tree_partition(sample.rows, geometry, seeds, k, rng)
     else:
-        start = partition_from(sample, geometry, seeds, _tuning.ITERATIONS_BEFORE_SWAPS)
-    centers = _swapped(sample, geometry, start, _effort(rows, k), rng)
-    return carried(centers, geometry, sampler, size) if sampler else centers
+        start = partition_from(sample.rows, geometry, seeds, _tuning.ITERATIONS_BEFORE_SWAPS)
+    return sample.carry(_swapped(sample.rows, geometry, start, _effort(rows, k), rng), geometry)
 
 
 def _effort(rows: MeasuredRows, k: int) -> SwapEffort:
@@ -46,31 +43,17 @@ def _effort(rows: MeasuredRows, k: int) -> SwapEffort:
 
 
 def _swapped(
-    sample: MeasuredRows, geometry: Geometry, start: Partition, effort: SwapEffort, rng: np.random.Generator
+    rows: MeasuredRows,
+    geometry: Geometry,
+    start: Partition,
+    effort: SwapEffort,
+    rng: np.random.Generator,
 ) -> Floats:
     """Search by swaps, and again after Lloyd's steps while many clusters prove to be missed."""
-    for rounds_left in reversed(range(_tuning.MOST_SEARCHES)):
-        search = SwapSearch(sample, start)
+    for searches_left in reversed(range(_tuning.MOST_SEARCHES)):
+        search = SwapSearch(rows, start)
         mends, centers = search.finish(effort, rng), search.centers()
-        if not rounds_left or mends <= _tuning.FEW_MENDS + _tuning.MENDS_PER_CENTER * len(centers):
+        if not searches_left or mends <= _tuning.FEW_MENDS + _tuning.MENDED_SHARE * len(centers):
             break
-        start = partition_from(sample, geometry, centers, _tuning.ITERATIONS_BETWEEN_SEARCHES)
-    return centers
-
-
-def sample_size(rows: MeasuredRows, k: int, per_center: int, values: int) -> int:
-    """Return how many rows to search on: all, unless a sample is much smaller."""
-    length, columns = rows.values.shape
-    size = max(per_center * k, values // (columns + 8))
-    size = min(size, max(most_sampled(rows), _tuning.FEWEST_SAMPLED_PER_CENTER * k))
-    return size if length > _tuning.SAMPLING_PAYS_ABOVE * size else length
-
-
-def carried(centers: Floats, geometry: Geometry, sampler: Sampler, size: int) -> Floats:
-    """Return centres from a sample of the given size, once they have been through larger ones."""
-    for sample in sampler.growing(size):
-        if len(sample.values) > len(centers):
-            centers = partition_from(
-                sample, geometry, centers, _tuning.CARRY_ITERATIONS, momentum=_tuning.CARRY_M
-            ).centers
+        start = partition_from(rows, geometry, centers, _tuning.ITERATIONS_BETWEEN_SEARCHES)
     return centers

@@ -11,8 +11,6 @@ A cell is *open* while a break may still lie inside it. Two small problems enclo
 The two differ by the square of the cells' width, so a few rounds leave very few values open.
 """
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

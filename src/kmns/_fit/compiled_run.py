@@ -1,17 +1,18 @@
 """Drives the Fortran runs, for metrics whose centres are means."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
-from kmns import _core, _tuning
+from kmns import _core
 from kmns._core import Ifault, MeasuredRows
 from kmns._fit.repair import repair
+from kmns._fit.tails import PLAIN, Tail
 from kmns._metrics import Geometry, distinct_centers
 from kmns._statistics.inertia import between_sum_of_squares, inertia_of
 from kmns._types import Floats, Labels, StopReason
 
-Algorithm: TypeAlias = Literal["auto", "lloyd", "hartigan-wong"]
+type Algorithm = Literal["auto", "lloyd", "hartigan-wong"]
 
 # The relative error of a run's centres, and what that may make of an inertia taken from them.
 _CENTER_ROUNDING, _INERTIA_TOLERANCE = 1e-15, 1e-10
@@ -26,7 +27,7 @@ class CompiledRun:
         geometry: Geometry,
         centers: Floats,
         algorithm: Algorithm,
-        accelerated: bool = False,
+        tail: Tail = PLAIN,
     ) -> None:
         can_transfer = geometry.has_sums_of_squares and 1 < len(centers) < len(rows.values)
         self.stage = "hartigan-wong" if can_transfer and algorithm == "hartigan-wong" else "lloyd"
@@ -37,16 +38,7 @@ class CompiledRun:
         self._earlier_iterations = 0
         self._transfers = self.stage == "hartigan-wong"
         self._transfers_follow = can_transfer and algorithm == "auto"
-        momentum = (
-            accelerated
-            and _tuning.MOMENTUM
-            and len(rows.values) >= _tuning.MOMENTUM_ROWS * len(centers)
-        )
-        self._lloyd_limit = (
-            _tuning.LLOYD_LIMIT
-            if accelerated and not momentum and self._transfers_follow
-            else 2**62
-        )
+        self._lloyd_steps = (tail if self._transfers_follow else PLAIN).lloyd_steps
         self._every_row_on_a_center: tuple[Floats, Labels] | None = None
         self._total_ss: float | None = None
         self._may_merge_twins = geometry.is_spherical
@@ -54,13 +46,13 @@ class CompiledRun:
         if len(distinct_centers(centers)) < len(centers):  # A copy attracts no row
             self._repair(centers)
         else:
-            self._workspace = _core.Workspace(rows, centers, momentum)
+            self._workspace = _core.Workspace(rows, centers, tail.momentum)
 
     def advance(self, limit: int) -> StopReason | None:
         """See `Run.advance`."""
         self.stage = "hartigan-wong" if self._transfers else "lloyd"
         if not self._transfers:
-            limit = min(limit, self._lloyd_limit)
+            limit = min(limit, self._lloyd_steps)
         while not self._every_row_on_a_center:
             ifault = self._workspace.advance(self._transfers, limit - self._earlier_iterations)
             if ifault == Ifault.EMPTY_CLUSTER:
@@ -79,7 +71,7 @@ class CompiledRun:
 
         self.iteration = self._earlier_iterations + self._workspace.iteration
         self.moved = self._workspace.moved
-        if ifault != Ifault.CONVERGED and (self._transfers or self.iteration < self._lloyd_limit):
+        if ifault != Ifault.CONVERGED and (self._transfers or self.iteration < self._lloyd_steps):
             return None
         if self._transfers_follow and not self._transfers:
             self._transfers = True

@@ -1,14 +1,13 @@
 """Lloyd's algorithm (1982), for whatever the Fortran does not run: other metrics, and chunks."""
 
 import abc
-from typing import Generic
 
-from kmns._fit.repair import AnyAssignment, refill
+from kmns._fit.repair import Assignment, refill
 from kmns._metrics import Geometry
 from kmns._types import Floats, StopReason
 
 
-class LloydRun(abc.ABC, Generic[AnyAssignment]):
+class LloydRun[AnyAssignment: Assignment](abc.ABC):
     """The loop and its endings. A subclass holds the rows, and takes the two steps."""
 
     stage = "lloyd"

@@ -1,7 +1,5 @@
 """Draws distinct rows at random, as starting centres."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

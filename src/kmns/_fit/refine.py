@@ -1,7 +1,5 @@
 """Escapes the local optimum of a finished fit, by a longer search than the default start's."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 
@@ -9,12 +7,12 @@ import numpy as np
 
 from kmns import _tuning
 from kmns._core import MeasuredRows, SwapEffort
-from kmns._fit.auto_start import carried, sample_size
 from kmns._fit.breaks import optimal_centers
 from kmns._fit.runs import fit_from, partition_from
-from kmns._fit.samples import Sampler, weighty_rows
+from kmns._fit.samples import Sample, sample_size
 from kmns._fit.stopping import Rules
 from kmns._fit.swaps import SwapSearch
+from kmns._fit.tails import quick_tail
 from kmns._metrics import Geometry
 from kmns._progress import Progress
 from kmns._result import Result
@@ -29,29 +27,37 @@ def refined(
     rng: np.random.Generator,
 ) -> Result:
     """Return a fit with as many clusters and no more inertia. Without `patience`, be quick."""
-    (length, columns), k = rows.values.shape, len(fit.sizes)
-    if k == 1 or fit.inertia == 0 or fit.stop_reason == "callback":
+    k = len(fit.sizes)
+    if k == 1 or fit.stop_reason == "callback":
         return fit
     size = sample_size(rows, k, _tuning.REFINED_PER_CENTER, _tuning.REFINED_VALUES)
-    sampler = Sampler(rows, fit.centers, rng) if size < length else None
-    sample = sampler.draw(size) if sampler else weighty_rows(rows)
-    if len(sample.values) <= k:
-        return fit
-    start = partition_from(sample, geometry, fit.centers, _tuning.ITERATIONS_BEFORE_SWAPS)
-    effort = SwapEffort(patience or 0, math.inf, _tuning.REFINE_NEIGHBORS)
-    if not patience:
-        share = _tuning.REFINE_WORK_SHARE * length * (columns + _tuning.OVERHEAD_COLUMNS)
-        effort = effort._replace(
-            patience=_tuning.LEAST_REFINE_PATIENCE + _tuning.REFINE_PATIENCE_PER_CENTER * k,
-            work=_tuning.LEAST_REFINE_WORK + k * share,
-        )
-    search = SwapSearch(sample, start)
-    for count in search.run(effort, rng):
-        if rules.report and rules.report(Progress("refine", count.tries, 0, fit.inertia)):
-            return dataclasses.replace(fit, stop_reason="callback")
-    centers = carried(search.centers(), geometry, sampler, size) if sampler else search.centers()
-    finished = fit_from(rows, geometry, centers, "auto", rules, accelerated=True)
+    sample, centers = Sample(rows, fit.centers, size, rng), fit.centers
+    if len(sample.rows.values) > k:
+        start = partition_from(sample.rows, geometry, centers, _tuning.ITERATIONS_BEFORE_SWAPS)
+        search = SwapSearch(sample.rows, start)
+        for number, _ in enumerate(search.run(_effort(rows, k, patience), rng), start=1):
+            if rules.report and rules.report(Progress("refine", number, 0, fit.inertia)):
+                return dataclasses.replace(fit, stop_reason="callback")
+        centers = sample.carry(search.centers(), geometry)
+        del start, search
+    del sample
+    finished = fit_from(rows, geometry, centers, "auto", rules, quick_tail(rows, k))
+    if finished.inertia <= fit.inertia:
+        return finished
+    if finished.stop_reason == "callback":
+        return dataclasses.replace(fit, stop_reason="callback")
+    # What suited the sample did not suit all the rows. The fit may itself lack a finish.
+    finished = fit_from(rows, geometry, fit.centers, "auto", rules)
     return finished if finished.inertia <= fit.inertia else fit
+
+
+def _effort(rows: MeasuredRows, k: int, patience: int | None) -> SwapEffort:
+    if patience:
+        return SwapEffort(patience, math.inf, _tuning.REFINE_NEIGHBORS)
+    length, columns = rows.values.shape
+    share = _tuning.REFINE_WORK_SHARE * length * (columns + _tuning.OVERHEAD_COLUMNS)
+    patience = _tuning.LEAST_REFINE_PATIENCE + _tuning.REFINE_PATIENCE_PER_CENTER * k
+    return SwapEffort(patience, _tuning.LEAST_REFINE_WORK + k * share, _tuning.REFINE_NEIGHBORS)
 
 
 def optimal_fit(rows: MeasuredRows, geometry: Geometry, k: int, rules: Rules) -> Result:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -27,10 +27,7 @@ class Assignment(Protocol):
         """List the costliest rows, given the centres of the last call, or its own, and any more."""
 
 
-AnyAssignment = TypeVar("AnyAssignment", bound=Assignment)
-
-
-def refill(assignment: AnyAssignment) -> AnyAssignment:
+def refill[AnyAssignment: Assignment](assignment: AnyAssignment) -> AnyAssignment:
     """Move idle centres to the costliest rows until all are in use.
 
     If clusters are still empty, every row lies on a centre, and the spare centres repeat another.

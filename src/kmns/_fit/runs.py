@@ -9,6 +9,7 @@ from kmns._fit.compiled_run import Algorithm, CompiledRun
 from kmns._fit.median_run import MedianRun
 from kmns._fit.plain_run import PlainRun
 from kmns._fit.stopping import Rules, drive
+from kmns._fit.tails import PLAIN, Tail
 from kmns._metrics import Geometry
 from kmns._result import Result, summarize
 from kmns._types import Floats, Labels
@@ -27,12 +28,10 @@ def partition_from(
     centers: Floats,
     iterations: int,
     algorithm: Algorithm = "lloyd",
-    momentum: bool = False,
+    tail: Tail = PLAIN,
 ) -> Partition:
-    """Make so many iterations at most, as a step of a start. Centres must be means."""
-    run = CompiledRun(
-        rows, geometry, centers, algorithm if geometry.has_sums_of_squares else "lloyd", momentum
-    )
+    """Make so many iterations at most, as one step of a start. Centres must be means."""
+    run = CompiledRun(rows, geometry, centers, algorithm, tail)
     drive(run, Rules(iterations))
     return Partition(*run.partition())
 
@@ -43,12 +42,13 @@ def fit_from(
     centers: Floats,
     algorithm: Algorithm,
     rules: Rules,
-    accelerated: bool = False,
+    tail: Tail = PLAIN,
 ) -> Result:
-    """Cluster prepared rows from the given centres; if `accelerated`, not by the plain steps."""
+    """Cluster prepared rows from the given centres."""
     run: CompiledRun | PlainRun
     if geometry.centers_are_means:
-        run = CompiledRun(rows, geometry, centers, algorithm, accelerated and not rules.tol)
+        # A tolerance is judged by the plain steps, each of which lowers the inertia.
+        run = CompiledRun(rows, geometry, centers, algorithm, PLAIN if rules.tol else tail)
     elif geometry.centers_are_medians:
         run = MedianRun(rows, geometry, centers)
     else:

@@ -1,61 +1,77 @@
-"""Weighted samples on which any centres have about the inertia that they have on all rows."""
-
-from __future__ import annotations
+"""Weighted samples, on which any centres have about the inertia that they have on all rows."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from kmns import _core, _tuning
-from kmns._core import MeasuredRows, Rows, Tally
-from kmns._types import Floats, Labels
+from kmns._core import MeasuredRows, Rows
+from kmns._fit.runs import partition_from
+from kmns._fit.tails import Tail, quick_tail
+from kmns._metrics import Geometry
+from kmns._types import Floats
+
+# Of the heaviest cluster. It keeps chances finite, and the weights of drawn rows positive.
+_LEAST_SHARE = 1e-100
 
 
-class Sampler:
-    """Draws rows by their sensitivity to rough centres (Bachem, Lucic and Krause, 2018).
+class Sample:
+    """So many draws of rows, to search on. A draw of all takes those that have weight."""
 
-    Half of the draws follow cost, so that no distant row is missed. The rest are shared equally by
-    the rough clusters, so that no small one is.
-    """
+    def __init__(
+        self, rows: MeasuredRows, centers: Floats, size: int, rng: np.random.Generator
+    ) -> None:
+        self._source, self._size, self._rng = rows, size, rng
+        if size < len(rows.values):
+            self._chances = sensitivities(rows, centers)
+            self.rows = self._draw(size)
+        else:
+            self.rows = rows if rows.weights.all() else rows.part(np.flatnonzero(rows.weights))
 
-    def __init__(self, rows: MeasuredRows, centers: Floats, rng: np.random.Generator) -> None:
-        self._rows, self._rng = rows, rng
-        labels = _core.label(rows, centers)
-        costs = _core.squares(rows, centers, labels)
-        totals = _core.tally(rows, labels, costs, len(centers))
-        self._chances = sensitivities(costs, labels, totals)
+    def carry(self, centers: Floats, geometry: Geometry) -> Floats:
+        """Take centres through Lloyd's steps on ever larger samples (Newling and Fleuret, 2016)."""
+        sizes, growth = [], _tuning.SAMPLE_GROWTH
+        size = min(len(self._source.values) // growth, _most_sampled(self._source))
+        while size >= _tuning.LEAST_SAMPLE_GROWTH * self._size:
+            sizes.append(size)
+            size //= growth
+        for rows in map(self._draw, reversed(sizes)):
+            if len(rows.values) > len(centers):
+                tail = Tail(quick_tail(rows, len(centers)).momentum)
+                steps = _tuning.ITERATIONS_A_SAMPLE
+                centers = partition_from(rows, geometry, centers, steps, tail=tail).centers
+        return centers
 
-    def draw(self, size: int) -> MeasuredRows:
-        """Return the distinct rows among so many draws, reweighted."""
-        rows, fractions = self._rows, self._rng.random(size)
+    def _draw(self, size: int) -> MeasuredRows:
+        rows, fractions = self._source, self._rng.random(size)
         drawn, weights, _ = _core.draw_by_cost(self._chances, rows.weights, fractions, rows.threads)
         return rows.part(drawn).weighted(weights)
 
-    def growing(self, size: int) -> Iterator[MeasuredRows]:
-        """Yield ever larger samples after one of the given size, up to a share of all rows."""
-        sizes = []
-        largest = min(len(self._rows.values) // _tuning.SAMPLE_GROWTH, most_sampled(self._rows))
-        while largest >= _tuning.LEAST_SAMPLE_GROWTH * size:
-            sizes.append(largest)
-            largest //= _tuning.SAMPLE_GROWTH
-        return map(self.draw, reversed(sizes))
+
+def sensitivities(rows: Rows, centers: Floats) -> Floats:
+    """Return each row's chance of being drawn, for a unit of its weight, given rough centres.
+
+    Half of the draws follow cost, so that no distant row is missed. The rest are shared equally by
+    the rough clusters, so that no small one is (Bachem, Lucic and Krause, 2018).
+    """
+    labels = _core.label(rows, centers)
+    chances = _core.squares(rows, centers, labels)
+    totals = _core.tally(rows, labels, chances, len(centers))
+    floor = _LEAST_SHARE * totals.weights.max()
+    with np.errstate(over="ignore"):  # In a far row of next to no weight
+        chances /= math.fsum(totals.inertia.tolist()) or math.inf
+    chances += (1 / len(centers) / np.maximum(totals.weights, floor))[labels]
+    return np.minimum(chances, 1 / floor, out=chances)
 
 
-def sensitivities(costs: Floats, labels: Labels, totals: Tally) -> Floats:
-    """Turn rows' costs, in place, into their chances of being drawn for each unit of weight."""
-    weights = np.maximum(totals.weights, np.finfo(float).tiny)
-    costs /= math.fsum(totals.inertia.tolist()) or 1.0
-    costs += (1 / len(weights) / weights)[labels]
-    return costs
+def sample_size(rows: Rows, k: int, per_center: int, values: int) -> int:
+    """Return so many rows for each centre, or values in all; but every row, if that is near."""
+    length, columns = map(int, rows.values.shape)
+    per_center = min(per_center, _tuning.MOST_VALUES_A_CLUSTER // columns)
+    size = max(per_center * k, values // (columns + _tuning.OVERHEAD_COLUMNS))
+    size = min(size, max(_most_sampled(rows), _tuning.FEWEST_SAMPLED_PER_CENTER * k))
+    return size if length > _tuning.SAMPLING_PAYS_ABOVE * size else length
 
 
-def most_sampled(rows: Rows) -> int:
-    """Return the most rows that a sample may copy."""
-    length, columns = rows.values.shape
-    return _tuning.SAMPLED_VALUES_ON_DISK // columns if rows.on_disk else length
-
-
-def weighty_rows(rows: MeasuredRows) -> MeasuredRows:
-    """Return the rows without those of weight 0."""
-    return rows if rows.weights.all() else rows.part(np.flatnonzero(rows.weights))
+def _most_sampled(rows: Rows) -> int:
+    return _tuning.MOST_SAMPLED_VALUES // int(rows.values.shape[1])

@@ -1,7 +1,5 @@
 """Greedy k-means++. Candidates are scored on the seed sample: all the rows, or some of them."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from kmns import _core, _tuning
@@ -10,7 +8,9 @@ from kmns._indexing import row_blocks
 from kmns._types import Floats, Integers
 
 
-def greedy_seeds(rows: MeasuredRows, k: int, rng: np.random.Generator, quick: bool = False) -> Floats:
+def greedy_seeds(
+    rows: MeasuredRows, k: int, rng: np.random.Generator, quick: bool = False
+) -> Floats:
     """Seed by greedy k-means++, with candidates scored on a sample if there are many rows.
 
     `quick` takes a smaller sample, for seeds that a search will improve.
@@ -22,9 +22,7 @@ def greedy_seeds(rows: MeasuredRows, k: int, rng: np.random.Generator, quick: bo
         seeds = np.array([int(draws[0, 0] * len(rows.values))])
 
     usable = int(np.count_nonzero(rows.weights)) or len(rows.values)
-    sample_size = _sample_size(usable, k)
-    if quick:
-        sample_size = max(_tuning.QUICK_PER * k, _tuning.SMALLEST_QUICK_SAMPLE)
+    sample_size = _quick_sample_size(k) if quick else _sample_size(usable, k)
     if usable > _tuning.SAMPLING_PAYS_ABOVE * sample_size:
         seeds = _seed_by_samples(rows, draws, seeds, sample_size, usable, rng)
     else:
@@ -39,6 +37,10 @@ def _sample_size(usable: int, k: int) -> int:
     per_center = int(usable * _tuning.SEED_SAMPLE_SHARE) // k
     per_center = max(per_center, _tuning.FEWEST_SAMPLED_PER_CENTER)
     return max(_tuning.SMALLEST_SEED_SAMPLE, min(per_center, _tuning.SAMPLED_PER_CENTER) * k)
+
+
+def _quick_sample_size(k: int) -> int:
+    return max(_tuning.SMALLEST_QUICK_SAMPLE, _tuning.FEWEST_SAMPLED_PER_CENTER * k)
 
 
 def _seed_by_samples(

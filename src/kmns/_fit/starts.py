@@ -1,11 +1,9 @@
 """Where fits start, and the best of several."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterable
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,29 +19,43 @@ from kmns._metrics import Geometry
 from kmns._result import Result
 from kmns._types import Floats, Names, Table
 
-Seeder: TypeAlias = Callable[[MeasuredRows, "np.random.Generator"], Floats]
+type Seeder = Callable[[MeasuredRows, np.random.Generator], Floats]
 
-INITS = "auto", "k-means++", "random"
+_INITS = "auto", "k-means++", "random"
+
+
+class Start(NamedTuple):
+    """What `init` asks for."""
+
+    k: int
+    #: Gives starting centres.
+    seed: Seeder
+    #: The caller's own centres, if there are any.
+    given: Floats | None = None
+    #: Whether kmns was left to choose it.
+    is_auto: bool = False
 
 
 def check_init(
     rows: MeasuredRows, geometry: Geometry, init: str | Table, k: int | None, n_init: int
-) -> Seeder:
-    """Return a function that gives starting centres."""
+) -> Start:
+    """Check the arguments that say where to start."""
     if isinstance(init, str):
-        check_choice(init, "init", INITS)
+        check_choice(init, "init", _INITS)
         if k is None:
             raise InputError("k is missing. Pass it, or let kmns.xmeans choose one.")
         count = check_k(k, len(rows.values))
         if init == "auto":
-            return lambda rows, rng: auto_start(rows, geometry, count, rng)
+            return Start(
+                count, lambda rows, rng: auto_start(rows, geometry, count, rng), is_auto=True
+            )
         seeder = random_seeds if init == "random" else greedy_seeds
-        return lambda rows, rng: seeder(rows, count, rng)
+        return Start(count, lambda rows, rng: seeder(rows, count, rng))
 
     if n_init > 1:
         raise InputError(f"n_init is {n_init}, but init fixes the start. Leave n_init out.")
     centers = check_given_centers(geometry, init, k, rows.values.shape, rows.names)
-    return lambda rows, rng: centers
+    return Start(len(centers), lambda rows, rng: centers, given=centers)
 
 
 def check_given_centers(

@@ -1,7 +1,5 @@
 """Drives the search by swaps, which serves the default start, `refine` and `xmeans`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A start for very many centres: a few coarse clusters, each then clustered on its own."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from kmns import _core, _tuning
@@ -32,7 +30,7 @@ def tree_partition(
         part = rows.part(members[branch]).on_one_thread()
         first, count = firsts[branch], int(counts[branch])
         seeds = greedy_seeds(part, count, np.random.default_rng(streams[branch]))
-        leaves = partition_from(part, geometry, seeds, _tuning.LEAF_ITERATIONS, _tuning.LEAF)
+        leaves = partition_from(part, geometry, seeds, _tuning.LEAF_ITERATIONS, "hartigan-wong")
         centers[first : first + count] = leaves.centers
         labels[members[branch]] = leaves.labels + first
 
@@ -47,9 +45,7 @@ def _share_centers(k: int, inertias: Floats, sizes: Integers, columns: int) -> I
     counts = np.minimum(sizes, 1)
     while spare := k - counts.sum():
         room = sizes - counts
-        running = np.cumsum(claims * (room > 0))
-        if not running[-1]:
-            running = np.cumsum(room)
+        running = np.cumsum(claims * (room > 0) if claims[room > 0].any() else room)
         ends = np.rint(running / running[-1] * spare).astype(np.int64)
         counts += np.minimum(np.diff(ends, prepend=0), room)
     return counts

@@ -3,7 +3,7 @@
 import operator
 import sys
 from collections.abc import Collection
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from kmns._errors import ClusterCountError, InputError, InputTypeError
 from kmns._types import Seed
 
 NO_LIMIT = 2**62
-Choice = TypeVar("Choice", bound=str)
 
 
 def check_integer(value: Any, argument: str, least: int | None = 1) -> int:
@@ -66,7 +65,7 @@ def check_tol(tol: Any) -> float:
     return float(tol)
 
 
-def check_choice(value: Any, argument: str, choices: Collection[Choice]) -> Choice:
+def check_choice[Choice: str](value: Any, argument: str, choices: Collection[Choice]) -> Choice:
     """Return one of the given strings."""
     for choice in choices:
         if isinstance(value, str) and value == choice:
@@ -74,7 +73,7 @@ def check_choice(value: Any, argument: str, choices: Collection[Choice]) -> Choi
     raise InputError(f"{argument} is {value!r:.60}. Choose from {', '.join(map(repr, choices))}.")
 
 
-def check_rng(rng: Seed) -> "np.random.Generator":
+def check_rng(rng: Seed) -> np.random.Generator:
     """Return a generator."""
     try:
         return np.random.default_rng(rng)

@@ -4,7 +4,7 @@ import contextlib
 import math
 import sys
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from kmns._input.vectors import ObjectVectors, Vectors, open_vectors
 from kmns._types import Matrix, Names, Table
 
 #: A table whose kind and shape are known, and whose values are not yet converted.
-Source: TypeAlias = np.ndarray[Any, Any] | Frame | Vectors
+type Source = np.ndarray[Any, Any] | Frame | Vectors
 
 _KERNEL_TYPES = (np.dtype(np.float32), np.dtype(np.float64))
 # float() takes these, but they are not real numbers.
@@ -177,6 +177,6 @@ def _is_real(value: Any) -> bool:
         return False
     try:
         np.empty(1)[0] = value
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return False
     return True

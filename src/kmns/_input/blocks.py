@@ -1,10 +1,7 @@
 """Rows that a query converts a block at a time, so that it never holds a copy of them all."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
-from typing import TypeAlias
 
 import numpy as np
 
@@ -30,7 +27,8 @@ class RowBlocks:
 
     def __init__(self, source: Source, threads: int | None) -> None:
         self._source, self._threads = source, threads
-        self.shape, self.dtype = source.shape, np.dtype(precision_of(source))
+        self.shape = source.shape
+        self.dtype: np.dtype[np.floating] = np.dtype(precision_of(source))
         self.names = None if isinstance(source, np.ndarray) else source.names
 
     def __iter__(self) -> Iterator[tuple[slice, Rows]]:
@@ -55,12 +53,12 @@ class RowBlocks:
                 raise out_of_range("X", self.names, cell, count, largest) from None
 
 
-Queried: TypeAlias = Rows | RowBlocks
+type Queried = Rows | RowBlocks
 
 
 def rows_to_query(X: Table, threads: int | None = None, wanted: Names = None) -> Queried:
     """Do as `as_rows` does, but leave a large table that needs converting to be read in blocks."""
-    if isinstance(X, Queried):
+    if isinstance(X, Rows | RowBlocks):
         return X
     threads = check_threads(threads)
     source = open_table(X, "X", wanted)

@@ -65,7 +65,7 @@ class _Pandas(Frame):
             part = part.take(self._places, axis=1)
         if _OBJECT in self._distinct:
             values = part.astype(object).to_numpy()
-            return np.where(sys.modules["pandas"].isna(values), np.nan, values)
+            return np.asarray(np.where(sys.modules["pandas"].isna(values), np.nan, values))
         if all(isinstance(dtype, np.dtype) for dtype in self._distinct):
             return np.asarray(part.to_numpy(precision))  # With na_value, it would always copy
         return np.asarray(part.to_numpy(precision, na_value=np.nan))

@@ -7,7 +7,7 @@ from kmns._errors import InputError
 from kmns._input.arguments import check_threads
 from kmns._input.arrays import as_matrix
 from kmns._input.values import check_limits, check_range, check_spread
-from kmns._input.weights import check_weights
+from kmns._input.weights import check_weights, without_underflow
 from kmns._types import Floats, Names, Table
 
 
@@ -28,6 +28,8 @@ def rows_to_fit(X: Table, weights: Table = None, threads: int | None = None) -> 
     checked = ONES if weights is None else check_weights(weights, len(rows.values))
     total_weight = checked.sum() if checked.size else len(rows.values)
     measured = MeasuredRows(rows, checked)
+    if checked.size:
+        measured = measured.weighted(without_underflow(checked, measured.value_range))
     check_limits(measured.limits, rows.values, "X", rows.names, total_weight)
     check_spread(rows.values, "X")
     return measured

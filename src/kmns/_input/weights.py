@@ -4,10 +4,11 @@ import numpy as np
 
 from kmns._errors import InputError
 from kmns._input.arrays import as_matrix
-from kmns._input.values import Cell, check_range
+from kmns._input.values import SHORTEST_ROW, Cell, check_range
 from kmns._types import Floats, Matrix, Table
 
 _WEIGHT_RANGE = (1e-100, 1e100)
+_LEAST_PRODUCT = 1e-290
 
 
 def check_weights(weights: Table, rows: int) -> Floats:
@@ -21,6 +22,13 @@ def check_weights(weights: Table, rows: int) -> Floats:
         raise negative_weight(first_negative(column))
     check_heaviest(checked.max())
     return checked
+
+
+def without_underflow(weights: Floats, value_range: float) -> Floats:
+    """Return the weights, with 0 for any whose products with the values would lose their digits."""
+    least = _LEAST_PRODUCT / min(max(value_range, SHORTEST_ROW), 1.0)
+    lost = (weights < least) & (weights > 0)
+    return np.where(lost, 0.0, weights) if lost.any() else weights
 
 
 def misshapen_weights(shape: tuple[int, ...], rows: int) -> InputError:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kmns import _core
-from kmns._core import AnyRows, Measure, Rows
+from kmns._core import Measure, Rows
 from kmns._input.blocks import RowBlocks
 from kmns._input.values import SHORTEST_ROW, check_range, no_direction
 from kmns._metrics.compiled import Compiled
@@ -19,7 +19,7 @@ class Cosine(Compiled):
     square_per_cost = 2.0
     _measure = Measure.HALF_SQUARE
 
-    def prepare(self, rows: AnyRows, argument: str = "X") -> AnyRows:
+    def prepare[AnyRows: Rows](self, rows: AnyRows, argument: str = "X") -> AnyRows:
         lengths = row_lengths(rows)
         if not np.isfinite(lengths.max()):
             check_range(rows.values, argument, rows.names)

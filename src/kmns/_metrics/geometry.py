@@ -1,7 +1,5 @@
 """What a metric must offer: `Metric` for users, and `Geometry` within kmns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Protocol, runtime_checkable
 
@@ -9,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmns import _core, _tuning
-from kmns._core import AnyRows, Rows, map_on_threads
+from kmns._core import Rows, map_on_threads
 from kmns._indexing import row_blocks
 from kmns._input.blocks import RowBlocks
 from kmns._types import Floats, Integers, Labels, Matrix
@@ -54,7 +52,7 @@ class Geometry:
     #: If centres are means, the squared distance that a unit of cost stands for.
     square_per_cost: float
 
-    def prepare(self, rows: AnyRows, argument: str = "X") -> AnyRows:
+    def prepare[AnyRows: Rows](self, rows: AnyRows, argument: str = "X") -> AnyRows:
         """Return rows as the other methods take them."""
         return rows
 

@@ -1,7 +1,5 @@
 """The two rules by which `xmeans` chooses k, each with its range to search."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

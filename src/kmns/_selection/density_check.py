@@ -1,7 +1,5 @@
 """Puts proposed clusters to the test of valleys, and looks for clusters that a cap has hidden."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

@@ -88,6 +88,6 @@ def _is_histogram(
     if not resolution.steps.any() or not steps[varying].all() or varying.sum() > len(numbers):
         return False
     sample = rng.choice(numbers, min(len(numbers), _tuning.RESOLUTION_ROWS), replace=False)
-    cells = np.ascontiguousarray(rows.values[np.ix_(sample, varying)] / steps[varying])
+    cells = np.ascontiguousarray(rows.values[np.ix_(sample, varying)] / steps[varying], np.float64)
     squares = _core.rank(Rows(cells, threads=1), cells, 2)[1][:, 1]
     return bool(np.median(squares) <= _tuning.STEP_TOLERANCE * _tuning.ADJACENT_STEPS**2)

@@ -5,8 +5,6 @@ the line had been fitted without it, and the size of that correction limits the 
 Positions run from 0 at one group's mean to 1 at the other's.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -75,7 +73,7 @@ class Projector:
         steps = self._resolution.steps + self._resolution.binary_gaps
         order, ends = own.argsort(stable=True), np.bincount(own, minlength=len(groups)).cumsum()
         facts, width = np.zeros((4, len(own))), _tuning.QUICK_WIDTH
-        for group, start, end in zip(groups, [0, *ends.tolist()], ends.tolist(), strict=False):
+        for group, start, end in zip(groups, [0, *ends.tolist()], ends.tolist(), strict=True):
             lines = means[other[order[start:end]]] - group.mean
             squares = np.einsum("ij,ij->i", lines, lines)[:, np.newaxis]
             facts[:2, start:end] = squares[:, 0], np.abs(lines) @ steps
@@ -93,7 +91,9 @@ class Projector:
         is_plain &= valley < _tuning.QUICK_FLOOR * peak
         is_plain &= sizes[pairs].max(axis=1) < _tuning.QUICK_IMBALANCE * sizes[pairs].min(axis=1)
         scores = deviance(peak, 1, valley, np.ones(1)) * is_plain
-        return list(map(Dip, np.sqrt(np.abs(scores)).tolist(), ((valley - 1) / peak).tolist()))
+        return list(
+            map(Dip, np.sqrt(np.abs(scores)).tolist(), ((valley - 1) / peak).tolist(), strict=True)
+        )
 
     def along_means(self, left: Group, right: Group) -> Dip:
         """Find the dip on the line between two means."""
@@ -112,7 +112,7 @@ class Projector:
         for group in left, right:
             for block in self._deviations(group.rows, group.mean):
                 scatter += block.T @ block
-        if not (size := scatter.trace() / columns) > 0:
+        if not (size := float(scatter.trace()) / columns) > 0:
             return NO_DIP
         ridge = max(columns / count, _tuning.LEAST_RIDGE) * np.eye(columns)
         return self._dip(left, right, (np.linalg.inv(scatter / size + ridge), size))

@@ -4,8 +4,6 @@ X-means keeps a split only if it improves the BIC at once, which stalls on grids
 many clusters look like one. This splits all the way to a cap, and merges back.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from itertools import pairwise
@@ -16,10 +14,10 @@ import numpy as np
 from kmns import _tuning
 from kmns._core import MeasuredRows
 from kmns._fit.seeding import greedy_seeds
-from kmns._fit.split_merge import merge, settle, split
 from kmns._metrics import Geometry
 from kmns._result import Result
 from kmns._selection.criterion import Criterion
+from kmns._selection.split_merge import merge, settle, split
 from kmns._statistics.bic import Variance
 from kmns._types import Floats
 

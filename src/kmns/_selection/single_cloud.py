@@ -13,9 +13,9 @@ import numpy as np
 
 from kmns import _tuning
 from kmns._core import MeasuredRows, Rows
-from kmns._fit.split_merge import settle
 from kmns._metrics import EUCLIDEAN
 from kmns._selection.projections import Group, Projector
+from kmns._selection.split_merge import settle
 from kmns._types import Floats
 
 

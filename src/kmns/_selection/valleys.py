@@ -1,12 +1,9 @@
 """Joins proposed clusters until every two neighbours have a valley in the density between them."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterator
 from statistics import geometric_mean
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +14,7 @@ from kmns._selection.projections import Group, Projector
 from kmns._selection.single_cloud import is_single_cloud
 from kmns._types import Floats, Integers
 
-Pair: TypeAlias = tuple[int, int]
+type Pair = tuple[int, int]
 
 _EMPTY_VALLEY = Dip(math.inf, 0.0)
 

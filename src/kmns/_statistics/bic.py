@@ -1,13 +1,13 @@
 """The Bayesian information criterion of a clustering, seen as a mixture of round Gaussians."""
 
 import math
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
 from kmns._types import Floats
 
-Variance: TypeAlias = Literal["shared", "per-cluster", "auto"]
+type Variance = Literal["shared", "per-cluster", "auto"]
 VARIANCES: tuple[Variance, ...] = ("shared", "per-cluster", "auto")
 
 

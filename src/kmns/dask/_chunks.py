@@ -4,8 +4,6 @@ Tasks are passed to one another as separate arguments. Given a list of them, Das
 each one's graph, which is slow and lets go of persisted chunks.
 """
 
-from __future__ import annotations
-
 import bisect
 import dataclasses
 import functools
@@ -13,7 +11,7 @@ import itertools
 import math
 import uuid
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -30,9 +28,8 @@ from kmns._input.dtypes import holds_reals
 from kmns._input.frames import is_a
 from kmns._types import Floats, Labels, Table
 
-Answer = TypeVar("Answer")
 #: A ``dask.delayed.Delayed``, whose operators are not typed.
-Task: TypeAlias = Any
+type Task = Any
 
 
 class Place(NamedTuple):
@@ -45,7 +42,7 @@ class Place(NamedTuple):
 
 
 #: Is given a chunk that has rows, and that chunk's number.
-Job = Callable[[Rows, int], Answer]
+type Job[Answer] = Callable[[Rows, int], Answer]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -106,16 +103,16 @@ class Chunks:
             )
         return pieces
 
-    def each(self, job: Job[Answer]) -> list[Answer | None]:
+    def each[Answer](self, job: Job[Answer]) -> list[Answer | None]:
         """Return the answer for each chunk, or None for a chunk without rows."""
         return list(compute(*self._tasks(job)))
 
-    def one(self, job: Job[Answer], number: int) -> Answer:
+    def one[Answer](self, job: Job[Answer], number: int) -> Answer:
         """Return the answer for one chunk, which must have rows."""
         answer: Answer = self._tasks(job)[number].compute()
         return answer
 
-    def reduce(self, job: Job[Answer], merge: Callable[[list[Answer]], Answer]) -> Answer:
+    def reduce[Answer](self, job: Job[Answer], merge: Callable[[list[Answer]], Answer]) -> Answer:
         """Merge the answers on the workers, in an order that only the chunks decide."""
         tasks, fan_in = self._tasks(job), _tuning.ANSWERS_A_MERGE
         while len(tasks) > 1:
@@ -130,7 +127,7 @@ class Chunks:
         """Return the answers end to end, as an array that is yet to be computed."""
         return _joined(self._tasks(job, np.empty(0, np.int32)), self.lengths)
 
-    def _tasks(self, job: Job[Answer], if_empty: Answer | None = None) -> list[Task]:
+    def _tasks[Answer](self, job: Job[Answer], if_empty: Answer | None = None) -> list[Task]:
         # As a node of its own, the job and its centres travel once to a worker, not once a task.
         shared = delayed(job, pure=False, traverse=False)
         starts, tasks = first_rows(self.lengths), []
@@ -179,7 +176,7 @@ def _joined(labels: Sequence[Task], lengths: tuple[Any, ...]) -> da.Array:
     return joined
 
 
-def _visit(
+def _visit[Answer](
     place: Place, if_empty: Answer | None, width: int, job: Job[Answer], *parts: Any
 ) -> Answer | None:
     blocks, weights = [block for block in parts[:width] if block.size], parts[width:]
@@ -206,7 +203,7 @@ def _rows_of(blocks: Sequence[Any], weights: Sequence[Any], argument: str) -> Ro
     return Rows(values, weights=column, threads=1)
 
 
-def _merge_answers(
+def _merge_answers[Answer](
     merge: Callable[[list[Answer]], Answer], *answers: Answer | None
 ) -> Answer | None:
     found = [answer for answer in answers if answer is not None]

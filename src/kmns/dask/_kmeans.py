@@ -1,7 +1,5 @@
 """The fit."""
 
-from __future__ import annotations
-
 import dask.array as da
 import numpy as np
 

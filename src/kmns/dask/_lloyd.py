@@ -4,8 +4,6 @@ Workers keep nothing between passes: labels are found again from the centres tha
 lost worker costs only the tasks that it was running, and memory does not grow with the rows.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 import operator

@@ -5,8 +5,6 @@ rows race, as in Efraimidis and Spirakis's weighted sampling (2006): each arrive
 time that is shorter the more it costs, and the earliest are drawn.
 """
 
-from __future__ import annotations
-
 import functools
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Checks chunked data in one pass, and raises the errors that the same data would get whole."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable
@@ -33,7 +31,7 @@ from kmns._input.weights import (
 )
 from kmns._metrics import Geometry, row_lengths
 from kmns._types import Floats, Matrix, Table
-from kmns.dask._chunks import Answer, Chunks, first_rows, placed
+from kmns.dask._chunks import Chunks, first_rows, placed
 
 
 def chunks_to_fit(X: Table, weights: Table, geometry: Geometry) -> tuple[Chunks, tuple[int, int]]:
@@ -139,5 +137,5 @@ def _facts_of(spherical: bool, summed: bool, rows: Rows, _: int) -> _Facts:
     return _Facts(len(values), low, high, total, witnesses, int(short.argmax()), int(short.sum()))
 
 
-def _on_values(function: Callable[[Matrix], Answer], rows: Rows, _: int) -> Answer:
+def _on_values[Answer](function: Callable[[Matrix], Answer], rows: Rows, _: int) -> Answer:
     return function(rows.values)

@@ -1,7 +1,5 @@
 """Estimators that stand in for scikit-learn's. docs/migrating.md lists the differences."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from typing import Literal
@@ -47,7 +45,7 @@ class KMeans(Clusterer):
     ----------
     n_clusters : int
         From 1 to the number of rows.
-    init : {"k-means++", "random"}, array-like of shape (n_clusters, n_features) or callable
+    init : {"auto", "k-means++", "random"}, array-like of shape (n_clusters, n_features) or callable
         A callable is given ``(X, n_clusters, random_state=...)`` and returns centres.
     n_init : int or "auto"
         Starts; the lowest inertia wins. ``"auto"`` is 10 for ``"random"`` or a callable, else 1.
@@ -96,7 +94,7 @@ class KMeans(Clusterer):
         self,
         n_clusters: int = 8,
         *,
-        init: str | Table | Callable[..., Table] = "k-means++",
+        init: str | Table | Callable[..., Table] = "auto",
         n_init: int | Literal["auto"] = "auto",
         max_iter: int | None = None,
         tol: float = 0.0,
@@ -105,7 +103,7 @@ class KMeans(Clusterer):
         copy_x: bool = True,
         algorithm: Algorithm | Literal["elkan"] = "auto",
         metric: str | Metric = "euclidean",
-        refine: bool = False,
+        refine: bool | int = False,
         threads: int | None = None,
         progress: ProgressOption = False,
     ) -> None:

@@ -1,7 +1,5 @@
 """What the estimators share."""
 
-from __future__ import annotations
-
 import abc
 from typing import Any, Self
 

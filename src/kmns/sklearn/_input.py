@@ -1,7 +1,5 @@
 """Reads arguments by scikit-learn's conventions."""
 
-from __future__ import annotations
-
 import numbers
 from collections.abc import Callable
 from typing import Any, NamedTuple

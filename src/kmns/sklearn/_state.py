@@ -1,7 +1,5 @@
 """An estimator's ``result_`` once its centres have been changed, and in a pickle."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,6 +1,4 @@
-"""Changes the number of clusters, starting from a fit. `refine` and `xmeans` are built on it."""
-
-from __future__ import annotations
+"""Changes the number of clusters, starting from a fit."""
 
 import numpy as np
 
