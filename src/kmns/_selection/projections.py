@@ -73,7 +73,7 @@ class Projector:
         steps = self._resolution.steps + self._resolution.binary_gaps
         order, ends = own.argsort(stable=True), np.bincount(own, minlength=len(groups)).cumsum()
         facts, width = np.zeros((4, len(own))), _tuning.QUICK_WIDTH
-        for group, start, end in zip(groups, [0, *ends.tolist()], ends.tolist(), strict=True):
+        for group, start, end in zip(groups, [0, *ends.tolist()], ends.tolist(), strict=False):
             lines = means[other[order[start:end]]] - group.mean
             squares = np.einsum("ij,ij->i", lines, lines)[:, np.newaxis]
             facts[:2, start:end] = squares[:, 0], np.abs(lines) @ steps
