@@ -121,7 +121,7 @@ def in_pool(workers: int) -> Iterator[Timer]:
         yield on_every_worker
 
 
-CORES = os.cpu_count() or 1
+CORES = os.process_cpu_count() or 1
 SETTINGS = {
     "rested": rested,
     "first-call": first_call,

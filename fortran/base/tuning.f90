@@ -73,6 +73,8 @@ module tuning
     integer, parameter :: shortest_block = 16, first_block = 256, longest_block = 32768
     integer, parameter :: longest_lookahead = 1024  !< Rows in a chunk; their lists are on the stack
     integer, parameter :: chunks_in_a_block = 4  !< Of a full search, for each thread: a short wait
+    !> Sharing a shorter one saves less than fetching its results from another core costs.
+    integer(int64), parameter :: lookahead_worth_threads = 16 * microsecond
     integer, parameter :: serial_terms = 2**22   !< Values in a block, whose turns cannot pause
     integer, parameter :: block_cost_per_thread = 2048, block_cost_per_cluster = 32
     integer, parameter :: tolerated_waste = 3    !< Times a block's cost, before blocks are halved

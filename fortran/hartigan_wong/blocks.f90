@@ -9,16 +9,18 @@ module blocks
     use error_bounds, only: far_away
     use finders, only: center_finder, freeze_centers
     use flags, only: flag, pack_flags, word
+    use helpers, only: is_resting
     use kinds, only: dp, int32, int64, sp
-    use loops, only: chunk_size, loop
+    use loops, only: chunk_size, loop, run_loop
+    use pacing, only: now
     use partitions, only: partition
     use transfer_states, only: optimal_transfer, transfer_state
     use tuning, only: block_cost_per_cluster, block_cost_per_thread, chosen, chunks_in_a_block, &
-        floor_below, floor_renewal, longest_block, longest_lookahead, margin_test_cost, &
-        path_block, serial_terms, shortest_block, tolerated_waste
+        floor_below, floor_renewal, longest_block, longest_lookahead, lookahead_worth_threads, &
+        margin_test_cost, path_block, serial_terms, shortest_block, tolerated_waste
     implicit none (type, external)
     private
-    public :: open_block, note_change, next_due_row
+    public :: open_block, look_ahead, note_change, next_due_row
     public :: relative_weight, margin_of, stored_margin, certainly_stays
 
     !> Keeps ratios of weights within float32's range.
@@ -45,7 +47,10 @@ contains
         integer(int64) :: overhead
         integer :: length, chunks
 
-        associate (block => self%block, threads => finder%threads)
+        associate (block => self%block, threads => self%block%threads)
+            threads = finder%threads
+            if (block%durations(self%phase) < lookahead_worth_threads) threads = 1
+            if (threads > 1) threads = merge(1, threads, is_resting())
             ! Balance what stale margins waste against what a block costs to open.
             overhead = block_cost_per_thread * threads + block_cost_per_cluster * clusters%count
             length = block%lengths(block%stage)
@@ -98,6 +103,18 @@ contains
             end do
         end subroutine set_floors
     end subroutine open_block
+
+    subroutine look_ahead(work)
+        class(transfer_loop), intent(inout) :: work
+
+        integer(int64) :: began
+
+        began = now()
+        associate (block => work%state%block)
+            call run_loop(work, block%first, block%last, block%chunk, block%threads)
+            block%durations(block%stage) = (now() - began) * block%threads
+        end associate
+    end subroutine look_ahead
 
     !> Allows for a cluster that has gained or lost a row since the freeze.
     subroutine note_change(self, clusters, drift, cluster)

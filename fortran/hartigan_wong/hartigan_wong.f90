@@ -7,7 +7,7 @@
 !> never ends. When that shows, the run goes on from exact sums, with real gains only. A run with
 !> weights, or one that follows Lloyd, has no original to match and works so from the start.
 module hartigan_wong
-    use blocks, only: certainly_stays, next_due_row, note_change, open_block
+    use blocks, only: certainly_stays, look_ahead, next_due_row, note_change, open_block
     use cycles, only: has_repeated, start_watch
     use datasets, only: dataset, weight_of
     use distances, only: exact_squares, is_close_call, quick_square
@@ -15,7 +15,7 @@ module hartigan_wong
     use finders, only: center_finder, count_pass
     use first_choices, only: first_choice_loop
     use kinds, only: checked, dp, int64
-    use loops, only: chunk_size, resume_loop, run_loop
+    use loops, only: chunk_size, resume_loop
     use optimal_lookahead, only: optimal_lookahead_loop
     use pacing, only: is_due, timer
     use partitions, only: center_on_means, center_on_plain_means, has_empty_cluster, partition
@@ -129,8 +129,7 @@ contains
             data%rows - self%cursor - max(0_int64, self%optimal_steps - self%idle_since))
         call freeze_factors(self, clusters, finder)
         lookahead = optimal_lookahead_loop(state=self, clusters=clusters, finder=finder, data=data)
-        call run_loop(lookahead, self%block%first, self%block%last, self%block%chunk, &
-            finder%threads)
+        call look_ahead(lookahead)
         row = self%cursor
         if (checked) call check_turns(self, clusters, finder, data, row)
         do while (next_due_row(self, clusters, finder%drift, row))
@@ -280,8 +279,7 @@ contains
         end if
         call open_block(self, clusters, finder, data, data%rows - self%cursor)
         lookahead = quick_lookahead_loop(state=self, clusters=clusters, finder=finder, data=data)
-        call run_loop(lookahead, self%block%first, self%block%last, self%block%chunk, &
-            finder%threads)
+        call look_ahead(lookahead)
         row = self%cursor
         if (checked) call check_turns(self, clusters, finder, data, row)
         do while (next_due_row(self, clusters, finder%drift, row))

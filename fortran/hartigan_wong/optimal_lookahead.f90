@@ -20,12 +20,12 @@ module optimal_lookahead
 
     type, extends(transfer_loop), public :: optimal_lookahead_loop
     contains
-        procedure :: body => look_ahead
+        procedure :: body => look_at_targets
     end type optimal_lookahead_loop
 
 contains
 
-    subroutine look_ahead(self, chunk)
+    subroutine look_at_targets(self, chunk)
         class(optimal_lookahead_loop), intent(inout) :: self
         type(loop_chunk), intent(in) :: chunk
 
@@ -39,7 +39,7 @@ contains
                 state%block%to_others(at:), state%block%margins(at:), state%drift_or_void, &
                 self%finder%drift%total)
         end associate
-    end subroutine look_ahead
+    end subroutine look_at_targets
 
     !> Keeps each row's second choice as its target where bounds allow, and searches the rest.
     subroutine find_targets(state, finder, data, centers, first, last, found, labels, second, &

@@ -16,12 +16,12 @@ module quick_lookahead
 
     type, extends(transfer_loop), public :: quick_lookahead_loop
     contains
-        procedure :: body => look_ahead
+        procedure :: body => look_at_margins
     end type quick_lookahead_loop
 
 contains
 
-    subroutine look_ahead(self, chunk)
+    subroutine look_at_margins(self, chunk)
         class(quick_lookahead_loop), intent(inout) :: self
         type(loop_chunk), intent(in) :: chunk
 
@@ -33,7 +33,7 @@ contains
                 self%finder%drift%total, state%floor_shares, &
                 self%finder%batches(chunk%thread)%points)
         end associate
-    end subroutine look_ahead
+    end subroutine look_at_margins
 
     subroutine renew_margins(state, finder, data, first, last, labels, second, stored, margins, &
             drift_or_void, drift, floor_shares, points)

@@ -20,7 +20,8 @@ module transfer_states
     !> The rows whose turns come next, as seen with the centres frozen. Module blocks explains it.
     type, public :: row_block
         integer(int64) :: first, last
-        integer :: chunk                !< Rows that a thread takes at a time
+        integer :: threads, chunk       !< For its lookahead; rows that one takes at a time
+        integer(int64) :: durations(2)  !< Of the last lookahead in each stage, as if on one thread
         integer :: lengths(2), stage    !< Of the next block in each stage; the present stage
         integer(int64) :: wasted        !< Serial work that a shorter block would have saved
         real(sp) :: longest_drift       !< Of any centre since the freeze
@@ -127,6 +128,7 @@ contains
         self%block%lengths = first_block
         self%block%stage = optimal_transfer
         self%block%wasted = 0
+        self%block%durations = 0
         call start_watch(self%watch)
         call enter_phase(self, phase)
     end subroutine start_transfers
