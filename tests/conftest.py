@@ -1,7 +1,7 @@
 import signal
 
 import pytest
-from support.paths import force  # noqa: F401
+from support.paths import force, tune, watch  # noqa: F401
 
 pytest.register_assert_rewrite("support.checks")
 

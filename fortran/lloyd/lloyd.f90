@@ -2,7 +2,7 @@
 !> and repeat until no row moves.
 module lloyd
     use assignment, only: assign_rows, shrink_margins
-    use cycles, only: has_repeated
+    use cycles, only: has_repeated, start_watch
     use datasets, only: dataset
     use finders, only: center_finder, count_pass, freeze_centers, update_bounds
     use kinds, only: int64
@@ -68,7 +68,10 @@ contains
             call count_pass(finder)
             progress%iteration = progress%iteration + 1
             outcome = merge(iteration_limit, paused, progress%iteration >= limit)
-            if (self%momentum%is_ahead) return
+            if (self%momentum%is_ahead) then
+                call start_watch(self%watch)  ! A circle that momentum makes is no sign of an end
+                return
+            end if
             ! Only rows whose centres are equally near within rounding can go round in a circle.
             if (has_repeated(self%watch, 1, clusters%centers)) outcome = converged
             if (is_settled) outcome = converged

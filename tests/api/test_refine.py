@@ -6,11 +6,18 @@ from itertools import product
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support.checks import assert_consistent, assert_hartigan_optimal, assert_same_partition, bits
+from support.checks import (
+    assert_consistent,
+    assert_hartigan_optimal,
+    assert_same_partition,
+    bits,
+    centers_of,
+)
 from support.probes import assert_ctrl_c_ends, traced_peak
 from support.workloads import blobs, groups, load, noise, weights_of
 
 import kmns
+from kmns._core import swaps
 
 
 def grid(side=6, rows_each=25):
@@ -90,26 +97,30 @@ def test_same_rng_gives_the_same_bits_on_any_threads_watched_or_not():
     assert bits(kmns.kmeans(X, 20, rng=3, refine=True, progress=lambda _: None)) == expected
 
 
-def test_progress_counts_rounds_in_which_inertia_never_rises():
+def test_progress_counts_rounds_and_then_shows_the_finish(force):
     records = []
+    force(steps=1)
     result = kmns.kmeans(grid()[0], 36, init="random", rng=0, refine=True, progress=records.append)
     rounds = [record for record in records if record.stage == "refine"]
     assert [record.iteration for record in rounds] == list(range(1, len(rounds) + 1))
-    inertias = [record.inertia for record in rounds]
-    assert inertias == sorted(inertias, reverse=True)
+    inertias = [record.inertia for record in records[records.index(rounds[0]) :]]
+    assert (np.diff(inertias) <= 1e-12 * result.inertia).all()
     assert_allclose(inertias[-1], result.inertia)
 
 
-def test_callback_stops_it_with_what_it_has():
-    X, records = grid()[0], []
+def test_callback_stops_it_with_what_the_swaps_have_gained(force):
+    (X, truth), records = grid(), []
+    force(steps=1)
 
     def stop(record):
         records.append(record)
-        return record.stage == "refine"
+        return (record.stage, record.iteration) == ("refine", 30)
 
-    result = kmns.kmeans(X, 36, init="random", rng=0, refine=True, progress=stop)
-    assert [record.stage for record in records].count("refine") == 1
-    assert (result.stop_reason, result.inertia) == ("callback", records[-1].inertia)
+    result = kmns.kmeans(X, 36, init="random", rng=0, refine=10**6, progress=stop)
+    assert [record.stage for record in records].count("refine") == 30
+    assert (result.stop_reason, records[-1].stage) == ("callback", "refine")
+    assert result.inertia < records[-1].inertia / 1.5
+    assert_same_partition(result.labels, truth)
     assert_consistent(X, result)
 
 
@@ -147,7 +158,32 @@ def test_other_metrics_are_refused_with_a_remedy(metric):
         kmns.kmeans(noise(20, 2), 3, metric=metric, refine=True)
 
 
-@pytest.mark.parametrize("refine", ["yes", 2, None])
-def test_refine_must_be_true_or_false(refine):
+@pytest.mark.parametrize("refine", ["yes", 2.0, None])
+def test_refine_must_be_true_false_or_an_integer(refine):
     with pytest.raises(kmns.InputTypeError, match="refine is"):
         kmns.kmeans(noise(20, 2), 3, refine=refine)
+
+
+@pytest.mark.parametrize("refine", [-1, 10**6 + 1, 10**30])
+def test_number_of_tries_has_limits(refine):
+    with pytest.raises(kmns.InputError, match=r"refine is .* up to 1,000,000"):
+        kmns.kmeans(noise(20, 2), 3, refine=refine)
+
+
+def test_more_tries_find_less_inertia_and_none_is_no_search():
+    X = noise(600, 4)
+    fits = [kmns.kmeans(X, 30, rng=0, refine=tries) for tries in (0, 1, np.int64(500))]
+    assert bits(fits[0]) == bits(kmns.kmeans(X, 30, rng=0))
+    assert fits[0].inertia >= fits[1].inertia > fits[2].inertia
+    assert_hartigan_optimal(X, fits[2])
+
+
+def test_integer_is_the_number_of_failed_tries_that_end_the_search(watch):
+    counts, (X, truth) = watch(swaps, "SwapCount"), grid(3)
+    kmns.kmeans(X, init=centers_of(X, truth), rng=0, refine=200)
+    assert counts[-1][-1] == (200, 0)
+
+
+def test_ctrl_c_ends_a_search_that_nobody_watches():
+    X = noise(20_000, 16)
+    assert_ctrl_c_ends(lambda: kmns.kmeans(X, 50, rng=0, refine=10**6, max_iter=1))

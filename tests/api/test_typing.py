@@ -24,7 +24,7 @@ class Squares:
         return np.zeros((len(X), len(centers)))
 
     def center(self, X: Floats, weights: Floats) -> Floats:
-        return weights @ X
+        return np.asarray(weights @ X, np.float64)
 
 
 def stop(record: kmns.Progress) -> bool:
@@ -33,6 +33,7 @@ def stop(record: kmns.Progress) -> bool:
 
 X = np.zeros((9, 2))
 result = kmns.kmeans(X, 3, metric=Squares(), refine=True, progress=stop, rng=0)
+kmns.kmeans(X, 3, refine=2000)
 assert_type(result.labels, NDArray[np.int32])
 assert_type(result.model.nearest(X, 2), tuple[NDArray[np.int32], Floats])
 assert_type(kmns.as136([0, 4, 7], [2, 7]).inertia, float)
@@ -49,6 +50,7 @@ print(kmns.build_info()["cpu"])
 
 kmns.kmean(X, 3)  # type: ignore[attr-defined]
 kmns.plot.cluster(X, result)  # type: ignore[attr-defined]
+kmns.kmeans(X, 3, refine=0.5)  # type: ignore[arg-type]
 kmns.kmeans(X, 3, algorithm="loyd")  # type: ignore[arg-type]
 kmns.sklearn.KMeans(k=3)  # type: ignore[call-arg]
 result.n_iter = 0  # type: ignore[misc]

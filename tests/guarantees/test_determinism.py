@@ -87,6 +87,14 @@ def answers():
         weights = weights_of("fractions", len(X))
         for metric in METRICS:
             found[name, metric] = seeded_bits(X, len(start), (), metric=metric, weights=weights)
+    # These reach momentum, the early handover, the tree start and, with VNNI, 8 bits.
+    for shape, k in [((12_000, 9), 12), ((10_000, 3), 200), ((1600, 64), 520)]:
+        X = blobs(*shape, 30)
+        for metric in ["euclidean", "cosine"]:
+            found[shape, metric] = seeded_bits(X, k, (), metric=metric)
+    for name in TYPICAL[:4]:
+        X, start = load(name)
+        found[name, "refined"] = seeded_bits(X, len(start), (), refine=20)
     for number, (X, start) in enumerate(tie_heavy_inputs(300, seed=3)):
         if len(np.unique(X, axis=0)) >= len(start):
             found[number] = bits(FITS["hartigan-wong"](X, start)), seeded_bits(X, len(start), ())

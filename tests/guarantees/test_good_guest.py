@@ -122,7 +122,8 @@ def interrupt_then_fit(stage):
     X = np.random.default_rng(0).random((1_000_000, 16), dtype=np.float32)
     start = X[:100_000]
     calls = {
-        "seeding": lambda: kmns.kmeans(X, len(start)),
+        "default": lambda: kmns.kmeans(X, len(start)),
+        "seeding": lambda: kmns.kmeans(X, len(start), init="k-means++"),
         "lloyd": lambda: kmns.kmeans(X, init=start, algorithm="lloyd"),
         "as136": lambda: kmns.as136(X, start),
         "manhattan": lambda: kmns.kmeans(X, init=start, metric="manhattan"),
@@ -137,7 +138,7 @@ def interrupt_then_fit(stage):
     return "not interrupted"
 
 
-@pytest.mark.parametrize("stage", ["seeding", "lloyd", "as136", "manhattan", "starts"])
+@pytest.mark.parametrize("stage", ["default", "seeding", "lloyd", "as136", "manhattan", "starts"])
 def test_ctrl_c_is_answered_and_the_next_fit_works(stage):
     expected = bits(fitted("threaded-narrow", "auto"))
     assert isolated(interrupt_then_fit, stage, seconds=60) == expected

@@ -32,6 +32,8 @@ def wide_file(request, tmp_path_factory):
 CALLS = {
     "default": lambda X: kmns.kmeans(X, 6, rng=0),
     "random": lambda X: kmns.kmeans(X, 6, init="random", tol=0.1, rng=0),
+    "k-means++": lambda X: kmns.kmeans(X, 6, init="k-means++", rng=0),
+    "refine": lambda X: kmns.kmeans(X, 6, refine=True, rng=0),
     "hartigan-wong": lambda X: kmns.kmeans(X, 6, algorithm="hartigan-wong", rng=0),
     "weights": lambda X: kmns.kmeans(X, 6, weights=np.arange(len(X)) % 3, rng=0),
     "cosine": lambda X: kmns.kmeans(X, 6, metric="cosine", rng=0),
@@ -43,7 +45,9 @@ CALLS = {
 
 
 @pytest.mark.parametrize("call", CALLS)
-def test_the_file_is_never_copied(wide_file, call):
+def test_the_file_is_never_copied(wide_file, call, tune):
+    # Only a sample is, and that of a long file is as small a part of it as this.
+    tune(MOST_SAMPLED_VALUES=wide_file.size // 32)
     # Under a byte a value, which rules out even a mask or a narrower copy.
     assert traced_peak(lambda: CALLS[call](wide_file)) < wide_file.size
 
@@ -81,6 +85,14 @@ def test_a_file_gives_the_same_bits_as_memory(name, algorithm, tmp_path):
     assert_array_equal(result.predict(file), expected.predict(X))
 
 
+@pytest.mark.usefixtures("memory_is_short")
+@pytest.mark.parametrize("refine", [False, True])
+def test_a_file_gets_the_same_default_start_as_memory(refine, tmp_path):
+    X, _ = load("threaded-panels")
+    results = [kmns.kmeans(rows, 20, rng=0, refine=refine) for rows in (mapped(X, tmp_path), X)]
+    assert bits(results[0]) == bits(results[1])
+
+
 def workspace_bytes(X, k):
     return _core.Workspace(rows_to_fit(X), np.array(X[:k]))._buffer.size
 
@@ -90,7 +102,7 @@ def workspace_bytes(X, k):
 @pytest.mark.parametrize("k", [3, 16, 17, 48, 130, 300])
 def test_every_layout_of_bounds_gives_the_same_labels(k, algorithm, tmp_path):
     # The number of columns selects the kernel and the kind of bounds, differently for a long file.
-    widths, laid_out_differently = [*range(1, 19), 24, 31, 32, 33, 48, 64, 65, 144], 0
+    widths, laid_out_differently = [*range(1, 19), 24, 31, 32, 33, 48, 56, 64, 65, 96, 144], 0
     for d in widths:
         X = noise(400, d)
         file = mapped(X, tmp_path)

@@ -28,6 +28,7 @@ def peak_growth(call, n, d, k, dtype, order):
     start = X[:k].copy()
     calls = {
         "seeded": lambda: kmns.kmeans(X, k, max_iter=2, rng=0, threads=2),
+        "refine": lambda: kmns.kmeans(X, k, refine=True, max_iter=2, rng=0, threads=2),
         "lloyd": lambda: kmns.kmeans(X, init=start, algorithm="lloyd", max_iter=2, threads=2),
         "manhattan": lambda: kmns.kmeans(X, init=start, metric="manhattan", max_iter=2, threads=2),
         "cosine": lambda: kmns.kmeans(X, init=start, metric="cosine", max_iter=2, threads=2),
@@ -55,13 +56,13 @@ def test_memory_does_not_grow_with_rows_times_centres(call):
     assert isolated(peak_growth, call, n, d, k, np.float32, "C") <= work_limit(n, d)
 
 
-@pytest.mark.parametrize("call", ["seeded", "manhattan", "cosine", "as136", "nearest"])
+@pytest.mark.parametrize("call", ["seeded", "refine", "manhattan", "cosine", "as136", "nearest"])
 def test_c_ordered_float64_is_not_copied(call):
     n, d = 30_000, 128
     assert isolated(peak_growth, call, n, d, 8, np.float64, "C") <= work_limit(n, d)
 
 
-@pytest.mark.parametrize("call", ["default", "cosine"])
+@pytest.mark.parametrize("call", ["seeded", "default", "cosine"])
 def test_c_ordered_float32_is_not_widened(call):
     n, d = 30_000, 128
     assert isolated(peak_growth, call, n, d, 100, np.float32, "C") <= work_limit(n, d)

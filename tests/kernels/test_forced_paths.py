@@ -25,10 +25,11 @@ from kmns._input.rows import rows_to_fit
 
 MANY = 10**6
 LAYOUTS = [
-    {"groups": count, "rows_in_lanes": in_lanes, "fine_slots": slots, "quantize": quantize}
-    for count, quantize in itertools.product([1, 2, MANY], [0, 1])
-    for in_lanes, slots in [(1, 0), (0, 0), (0, 12), (0, MANY)]
+    {"groups": count, "rows_in_lanes": lanes, "fine_slots": slots, "quantize": kept, "bits": width}
+    for width, count, kept in itertools.product([0, 8, 16], [1, 2, MANY], [0, 1])
+    for lanes, slots in [(1, 0), (0, 0), (0, 12), (0, MANY)]
     if not slots or count == MANY  # Only a group of one panel has several slots
+    if not (lanes and width)  # Only the float32 screen puts rows in the lanes
 ]
 SCHEDULES = [
     {"block": 1, "handover": 0, "steps": MANY, "threads": 1},
@@ -107,7 +108,7 @@ def test_over_a_thousand_clusters_match_the_oracles(columns, force):
     """These fill several words of slots, and several strides of contenders."""
     X = noise(2000, 2) @ noise(2, columns, seed=1)
     start = distinct_rows(X, 1100)
-    paths = [layout | SCHEDULES[-1] for layout in LAYOUTS if layout["groups"] == MANY][::3]
+    paths = [layout | SCHEDULES[-1] for layout in LAYOUTS if layout["groups"] == MANY][::5]
     result = assert_same_bits_on(paths, force, "lloyd", X, start)
     assert_array_equal(result.labels, plain_lloyd(X, start)[0])
     for fit in ["auto", "hartigan-wong"]:
@@ -126,7 +127,7 @@ def test_every_query_path_gives_the_nearest_centres(name, expand, force):
     centers, answers = start_of(X, k).astype(float), set()
     table = cost_table(X, centers)
     for query, (steps, threads) in itertools.product(QUERIES, [(1, 3), (3, 1)]):
-        force(query=QUERIES[query], expand=expand, steps=steps)
+        force(**QUERIES[query], expand=expand, steps=steps)
         in_parts = X.shape[1] >= 8 and query != "direct"  # Or else squares are exact
         rows = _core.Rows(X, threads=threads)
         assert_nearest(X, centers, _core.label(rows, centers))
@@ -162,14 +163,14 @@ def test_each_layout_takes_its_own_memory(force):
     sizes = set()
     for layout in LAYOUTS:
         force(**layout)
-        sizes.add(ANY_FORTRAN.run_bytes(130, 110, 40, 4 * 110 + 24, True, 1))
+        sizes.add(ANY_FORTRAN.run_bytes(130, 110, 40, 4 * 110 + 24, True, False, 1))
     assert len(sizes) == len(LAYOUTS)
 
 
 def test_each_query_path_takes_its_own_memory(force):
     sizes = set()
     for query in QUERIES.values():
-        force(query=query)
+        force(**query)
         sizes.add(ANY_FORTRAN.query_bytes(130, 110, 40, 1, True, False, 1))
     assert len(sizes) == len(QUERIES)
 

@@ -12,12 +12,11 @@ from support.checks import (
     assert_nearest,
     cost_table,
 )
-from support.paths import QUERIES, name_of
+from support.paths import QUERIES, every_width, name_of
 from support.workloads import far_apart, noise
 
 import kmns
 from kmns import _core
-from kmns._core.variants import ANY_FORTRAN
 from kmns._fit.margins import Margins
 from kmns._input.rows import rows_to_fit
 
@@ -38,10 +37,14 @@ PLACINGS = {
     "fill-value": lambda X: np.r_[X[:1] * 0 + 1e37, X[1:]],
 }
 LAYOUTS = [
-    {"groups": 1, "rows_in_lanes": 1, "quantize": 0},
-    {"groups": 3, "rows_in_lanes": 1, "quantize": 1},
-    {"groups": 3, "rows_in_lanes": 0, "quantize": 1, "fine_slots": 0},
-    {"groups": 3, "rows_in_lanes": 0, "quantize": 0, "fine_slots": 48},
+    {"bits": 0, "groups": 1, "rows_in_lanes": 1, "quantize": 0},
+    {"bits": 0, "groups": 3, "rows_in_lanes": 1, "quantize": 1},
+    {"bits": 0, "groups": 3, "rows_in_lanes": 0, "quantize": 1, "fine_slots": 0},
+    {"bits": 0, "groups": 3, "rows_in_lanes": 0, "quantize": 0, "fine_slots": 48},
+    {"bits": 16, "groups": 3, "quantize": 1, "fine_slots": 48},
+    {"bits": 16, "groups": 1, "quantize": 0},
+    {"bits": 8, "groups": 3, "quantize": 1, "fine_slots": 0},
+    {"bits": 8, "groups": 3, "quantize": 0, "fine_slots": 48},
 ]
 every_placing = pytest.mark.parametrize("placing", PLACINGS)
 
@@ -55,7 +58,7 @@ def near_borders(centers, count, rng):
 
 def assert_every_query_finds_the_nearest(X, centers, force):
     for query in QUERIES.values():
-        force(query=query, expand=0)
+        force(**query, expand=0)
         assert_nearest(X, centers, _core.label(_core.Rows(X), centers))
         for count in {2, min(12, len(centers) - 1)}:
             assert_nearest(X, centers, _core.rank(_core.Rows(X), centers, count)[0])
@@ -76,22 +79,24 @@ def test_rows_whose_roundings_all_point_one_way_get_their_nearest_centre(columns
     for _ in range(4):
         line = rng.standard_normal((5, 1))
         X, centers = (part.repeat(columns, 1) for part in (near_borders(line, 40, rng), line))
-        force(query=QUERIES["float32"])
+        force(**QUERIES["float32"])
         labels = _core.label(_core.Rows(X), centers)
         assert_nearest(X, centers, labels)
-        force(query=QUERIES["int16"])
-        assert_array_equal(_core.label(_core.Rows(X), centers), labels)
+        for query in ["int16", "int8"]:
+            force(**QUERIES[query])
+            assert_array_equal(_core.label(_core.Rows(X), centers), labels)
 
 
-def test_rows_whose_16_bit_errors_all_point_one_way_get_their_nearest_centre(force):
-    """Two columns vary the digits, which all the copies of one then truncate and floor alike."""
+@every_width
+def test_rows_whose_digits_all_err_one_way_get_their_nearest_centre(width, force):
+    """Two columns vary the digits, which all the copies of one then round alike."""
     rng = np.random.default_rng(0)
     for _ in range(100):
         plane = rng.standard_normal((40, 2)) * [1, 3]
         X, centers = (part.repeat([63, 1], 1) for part in (near_borders(plane, 400, rng), plane))
-        force(query=QUERIES["direct"])
+        force(**QUERIES["direct"])
         expected = _core.label(_core.Rows(X, threads=1), centers)
-        force(query=QUERIES["int16"])
+        force(**QUERIES[f"int{width}"])
         assert_array_equal(_core.label(_core.Rows(X, threads=1), centers), expected)
 
 
@@ -122,15 +127,6 @@ def test_long_row_is_decided_by_its_squares_in_column_order():
     centers[:, 0] = np.sqrt(1 + 1.3e-9), 1
     assert np.diff([np.cumsum(center**2)[-1] for center in centers]) > 0
     assert _core.label(_core.Rows(np.zeros((1, centers.shape[1]), np.float32)), centers) == 0
-
-
-@pytest.mark.parametrize(("columns", "fits"), [(2**22, True), (2**22 + 1, False)])
-def test_16_bit_screen_takes_no_row_whose_dot_products_could_overflow(columns, fits, force):
-    sizes = set()
-    for query in ["float32", "int16"]:
-        force(query=QUERIES[query])
-        sizes.add(ANY_FORTRAN.query_bytes(100, columns, 40, 1, False, False, 1))
-    assert (len(sizes) == 2) == fits
 
 
 @pytest.mark.parametrize("columns", [4, 30, 500])

@@ -27,32 +27,6 @@ from kmns.dask import _lloyd
 NEVER = 1 << 62
 
 
-@pytest.fixture
-def tune(monkeypatch):
-    def tune(**constants):
-        for name, value in constants.items():
-            monkeypatch.setattr(_tuning, name, value)
-
-    return tune
-
-
-@pytest.fixture
-def watch(monkeypatch):
-    """Lists the arguments and answer of each call to a function, to show that a path was taken."""
-
-    def watch(owner, name):
-        function, calls = getattr(owner, name), []
-
-        def watched(*arguments):
-            calls.append((*arguments, answer := function(*arguments)))
-            return answer
-
-        monkeypatch.setattr(owner, name, watched)
-        return calls
-
-    return watch
-
-
 def assert_is_plain_lloyd(result, X, start, metric="euclidean"):
     labels, n_iter = plain_lloyd(X, start, metric)
     assert_array_equal(result.labels, labels)
@@ -60,7 +34,8 @@ def assert_is_plain_lloyd(result, X, start, metric="euclidean"):
 
 
 def test_every_constant_is_read_where_a_test_can_set_it():
-    source = "".join(path.read_text() for path in Path(kmns.__file__).parent.rglob("*.py"))
+    paths = Path(kmns.__file__).parent.rglob("*.py", recurse_symlinks=True)
+    source = "".join(path.read_text() for path in paths)
     assert set(re.findall(r"\b_tuning\.(\w+)", source)) - {"NAME"} == set(
         filter(str.isupper, vars(_tuning))
     )

@@ -1,12 +1,18 @@
-"""Forces the choices that fortran/base/tuning.f90 otherwise makes from a problem's shape."""
+"""Forces the choices that tuning.f90 and _tuning.py otherwise make from a problem's shape."""
 
 import pytest
 
 from kmns import _tuning
 from kmns._core.variants import FORTRAN
 
-# The values of the path "query"
-QUERIES = {"unscreened": 0, "float32": 1, "int16": 2, "direct": 3}
+QUERIES = {
+    "unscreened": {"query": 0},
+    "float32": {"query": 1},
+    "int16": {"query": 2, "bits": 16},
+    "int8": {"query": 2, "bits": 8},
+    "direct": {"query": 3},
+}
+every_width = pytest.mark.parametrize("width", [8, 16])
 FREE = -1
 
 
@@ -31,3 +37,29 @@ def force(monkeypatch):
     monkeypatch.setattr(_tuning, "WORK_FOR_THREADS", 0)
     yield force
     force()
+
+
+@pytest.fixture
+def tune(monkeypatch):
+    def tune(**constants):
+        for name, value in constants.items():
+            monkeypatch.setattr(_tuning, name, value)
+
+    return tune
+
+
+@pytest.fixture
+def watch(monkeypatch):
+    """Lists the arguments and answer of each call to a function, to show that a path was taken."""
+
+    def watch(owner, name):
+        function, calls = getattr(owner, name), []
+
+        def watched(*arguments):
+            calls.append((*arguments, answer := function(*arguments)))
+            return answer
+
+        monkeypatch.setattr(owner, name, watched)
+        return calls
+
+    return watch

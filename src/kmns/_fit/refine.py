@@ -10,6 +10,7 @@ from kmns._core import MeasuredRows, SwapEffort
 from kmns._fit.breaks import optimal_centers
 from kmns._fit.runs import fit_from, partition_from
 from kmns._fit.samples import Sample, sample_size
+from kmns._fit.starts import best_of
 from kmns._fit.stopping import Rules
 from kmns._fit.swaps import SwapSearch
 from kmns._fit.tails import quick_tail
@@ -37,7 +38,9 @@ def refined(
         search = SwapSearch(sample.rows, start)
         for number, _ in enumerate(search.run(_effort(rows, k, patience), rng), start=1):
             if rules.report and rules.report(Progress("refine", number, 0, fit.inertia)):
-                return dataclasses.replace(fit, stop_reason="callback")
+                del start, sample
+                so_far = fit_from(rows, geometry, search.centers(), "lloyd", Rules(max_iter=1))
+                return dataclasses.replace(best_of([fit, so_far]), stop_reason="callback")
         centers = sample.carry(search.centers(), geometry)
         del start, search
     del sample

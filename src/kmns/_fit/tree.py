@@ -36,7 +36,10 @@ def tree_partition(
 
     largest_first = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
     _core.map_on_threads(divide, largest_first, _core.threads_for(rows, len(coarse)))
-    return Partition(centers, labels)
+    if np.bincount(labels, minlength=k).all():
+        return Partition(centers, labels)
+    # A branch had too few distinct rows. Swaps need its spare centres put to use first.
+    return partition_from(rows, geometry, centers, _tuning.LEAF_ITERATIONS)
 
 
 def _share_centers(k: int, inertias: Floats, sizes: Integers, columns: int) -> Integers:
