@@ -97,6 +97,7 @@ module tuning
 
     ! The search by swaps. Unlike the rest, these choose a start, and so which optimum is found.
     integer, parameter :: most_local_passes = 20
+    integer, parameter :: tried_values = 2**20  !< Between a try's pauses; they change no result
     !> After so many passes, only rows with another cluster within this ratio of cost have turns.
     integer, parameter :: whole_passes = 2
     real(dp), parameter :: border_ratio = 2

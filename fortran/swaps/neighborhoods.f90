@@ -27,6 +27,10 @@ module neighborhoods
         real(dp), pointer, contiguous :: panel(:, :) => null()  !< The centres, by lane and column
         real(dp), pointer, contiguous :: means(:, :) => null()  !< By column and lane, once measured
         integer, pointer, contiguous :: rows(:) => null(), lanes(:) => null(), active(:) => null()
+        ! Where a pause left it
+        integer :: pass             !< Of transfers; 0 until the swap is made
+        integer :: due, done, kept  !< Rows of this pass: in all, so far, and for the next
+        real(dp) :: before          !< The inertia at its start
     end type neighborhood
 
 contains
@@ -65,6 +69,8 @@ contains
             self%barriers(lane) = 0
             next(lane) = state%first(clusters(lane))
         end do
+        self%pass = 0
+        self%done = 0
         self%length = 0
         do while (any(next(:self%count) > 0))
             do lane = 1, self%count
@@ -78,24 +84,29 @@ contains
         end do
     end subroutine copy_clusters
 
-    !> Gives one lane's rows to the others, and starts it again from one row.
-    subroutine swap_center(self, data, lane, row)
+    !> Gives one lane's rows to the others, and starts it again from one row. Like settle, it goes
+    !> on from where it paused, for so many turns at most, and says whether it is complete.
+    logical function swap_center(self, data, lane, row, turns) result(complete)
         type(neighborhood), intent(inout) :: self
         type(dataset), intent(in) :: data
         integer, intent(in) :: lane, row
+        integer, intent(inout) :: turns
 
         real(dp) :: squares(most_neighbors), costs(most_neighbors), weight, least
         integer :: entry, seed
 
-        seed = 0
-        do entry = 1, self%length
-            if (self%rows(entry) == row) seed = entry
+        complete = .false.
+        do entry = self%done + 1, self%length
             if (self%lanes(entry) /= lane) cycle
+            if (turns == 0) return
+            turns = turns - 1
+            self%done = entry
             call price(self, data, self%rows(entry), lane, weight, squares, costs, least)
             self%lanes(entry) = minloc(costs(:self%count), dim=1)
             call shift(self, data, self%rows(entry), self%lanes(entry), 1, squares)
         end do
         self%visits = self%visits + self%sizes(lane)
+        seed = findloc(self%rows(:self%length), row, dim=1)
         call price(self, data, row, lane, weight, squares, costs, least)
         call shift(self, data, row, self%lanes(seed), -1, squares)
         self%lanes(seed) = lane
@@ -103,43 +114,57 @@ contains
         self%weights(lane) = weight
         self%inertias(lane) = 0
         self%sizes(lane) = 1
-    end subroutine swap_center
+        do entry = 1, self%length
+            self%active(entry) = entry
+        end do
+        call start_pass(self, self%length)
+        complete = .true.
+    end function swap_center
+
+    subroutine start_pass(self, count)
+        type(neighborhood), intent(inout) :: self
+        integer, value :: count  !< Active rows
+
+        self%pass = self%pass + 1
+        self%due = count
+        self%done = 0
+        self%kept = 0
+        self%before = sum(self%inertias)
+    end subroutine start_pass
 
     !> Makes transfers until they gain little, or are unlikely to bring the inertia below a goal.
-    subroutine settle(self, data, goal)
+    logical function settle(self, data, goal, turns) result(complete)
         type(neighborhood), intent(inout) :: self
         type(dataset), intent(in) :: data
         real(dp), intent(in) :: goal
+        integer, intent(inout) :: turns
 
         integer, parameter :: stride = 256
         integer(int32) :: by_border(stride)
-        integer :: positions(stride), pass, count, kept, done, length, listed, entry
-        real(dp) :: before, gain
+        integer :: positions(stride), length, listed, entry
+        real(dp) :: gain
 
-        count = self%length
-        do entry = 1, count
-            self%active(entry) = entry
-        end do
-        do pass = 1, most_local_passes
-            before = sum(self%inertias)
-            kept = 0
-            do done = 0, count - 1, stride
-                length = min(stride, count - done)
-                call give_turns(self, data, length, self%active(done + 1:), self%rows, by_border)
-                if (pass < whole_passes) by_border = flag(.true.)
-                call list_flagged(length, by_border, positions, listed)
-                do entry = 1, listed
-                    self%active(kept + entry) = self%active(done + positions(entry))
-                end do
-                kept = kept + listed
+        complete = .false.
+        do while (turns > 0 .and. .not. complete)
+            length = min(stride, turns, self%due - self%done)
+            turns = turns - length
+            call give_turns(self, data, length, self%active(self%done + 1:), self%rows, by_border)
+            if (self%pass < whole_passes) by_border = flag(.true.)
+            call list_flagged(length, by_border, positions, listed)
+            do entry = 1, listed
+                self%active(self%kept + entry) = self%active(self%done + positions(entry))
             end do
-            self%visits = self%visits + count
-            count = kept
-            gain = before - sum(self%inertias)
-            if (.not. gain > least_pass_gain * before) return
-            if (sum(self%inertias) - gains_expected * gain > goal) return
+            self%kept = self%kept + listed
+            self%done = self%done + length
+            if (self%done < self%due) cycle
+            self%visits = self%visits + self%due
+            gain = self%before - sum(self%inertias)
+            complete = self%pass == most_local_passes .or. self%kept == 0 &
+                .or. .not. gain > least_pass_gain * self%before &
+                .or. sum(self%inertias) - gains_expected * gain > goal
+            call start_pass(self, self%kept)
         end do
-    end subroutine settle
+    end function settle
 
     !> Moves each listed row if that gains, and flags those that are near a border.
     subroutine give_turns(self, data, count, entries, rows, by_border)

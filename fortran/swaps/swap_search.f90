@@ -14,13 +14,14 @@ module swap_search
     use pacing, only: is_due, timer
     use swap_choices, only: choose_swap, costly_row, list_neighbors, swap
     use swap_states, only: lay_out_swap_state, link_row, swap_state, ward_cost
-    use tuning, only: first_mending_tries, mending_gain, mends_per_try, most_overrun, &
-        worthwhile_gain
+    use tuning, only: chosen, first_mending_tries, mending_gain, mends_per_try, most_overrun, &
+        path_block, row_cost_in_columns, tried_values, worthwhile_gain
     implicit none (type, external)
     private
     public :: lay_out_search, search_swaps
 
     integer, parameter :: tries_in_a_round = 4
+    integer, parameter :: chosen_only = 1, under_way = 2, over = 3  !< The stages of a try
 
     !> When to stop. A swap *mends* if it gains as much as finding a missed cluster does.
     type, public :: swap_effort
@@ -37,6 +38,8 @@ module swap_search
         type(swap) :: swaps(tries_in_a_round)
         type(neighborhood) :: around(tries_in_a_round)
         real(dp) :: gains(tries_in_a_round)
+        integer :: stages(tries_in_a_round) = over
+        integer, dimension(tries_in_a_round) :: rows, lanes  !< Of the new centre
         integer(int64) :: tries = 0, mends = 0
         integer(int64) :: last_gain = 0, last_mend = 0  !< Tries until then
     contains
@@ -66,16 +69,22 @@ contains
 
         integer :: try
 
+        complete = .false.
         do
-            do try = 1, tries_in_a_round
-                self%swaps(try) = choose_swap(self%state, self%swaps(:try - 1), is_mending())
-            end do
+            if (all(self%stages == over)) then
+                do try = 1, tries_in_a_round
+                    self%swaps(try) = choose_swap(self%state, self%swaps(:try - 1), is_mending())
+                end do
+                self%stages = chosen_only
+            end if
             call run_loop(self, 1_int64, int(tries_in_a_round, int64), 1, threads)
-            self%tries = self%tries + tries_in_a_round
-            call keep_gains(self)
-            complete = self%tries - self%last_gain >= self%effort%patience .or. self%tries &
-                >= first_mending_tries .and. sum(self%around%visits) / merge(most_overrun, 1, &
-                is_mending()) >= self%effort%visits
+            if (all(self%stages == over)) then
+                self%tries = self%tries + tries_in_a_round
+                call keep_gains(self)
+                complete = self%tries - self%last_gain >= self%effort%patience &
+                    .or. self%tries >= first_mending_tries .and. sum(self%around%visits) &
+                    / merge(most_overrun, 1, is_mending()) >= self%effort%visits
+            end if
             if (complete) return
             if (is_due(clock)) return
         end do
@@ -86,24 +95,36 @@ contains
         end function is_mending
     end function search_swaps
 
+    !> Goes on with a try for a few milliseconds at most.
     subroutine make_try(self, chunk)
         class(swap_searcher), intent(inout) :: self
         type(loop_chunk), intent(in) :: chunk
 
         real(dp) :: before
-        integer :: clusters(most_neighbors), count, row, lane
+        integer :: clusters(most_neighbors), count, turns
 
         associate (move => self%swaps(chunk%first), around => self%around(chunk%first), &
-                gain => self%gains(chunk%first), state => self%state, data => self%data)
-            gain = 0
-            around%visits = around%visits + state%count / 2 + 1  ! For listing the neighbours
-            row = costly_row(state, data, move)
-            if (row == 0) return
-            call list_neighbors(state, move, clusters(:self%effort%neighbors), count, lane)
-            before = sum(state%inertias(clusters(:count)))
-            call copy_clusters(around, state, clusters(:count))
-            call swap_center(around, data, lane, row)
-            call settle(around, data, before)
+                gain => self%gains(chunk%first), stage => self%stages(chunk%first), &
+                row => self%rows(chunk%first), lane => self%lanes(chunk%first), &
+                state => self%state, data => self%data)
+            if (stage == chosen_only) then
+                gain = 0
+                around%visits = around%visits + state%count / 2 + 1  ! For listing the neighbours
+                row = costly_row(state, data, move)
+                stage = merge(under_way, over, row > 0)
+                if (stage == over) return
+                call list_neighbors(state, move, clusters(:self%effort%neighbors), count, lane)
+                call copy_clusters(around, state, clusters(:count))
+            end if
+            if (stage == over) return
+            turns = max(1, chosen(path_block, &
+                tried_values / (data%columns + row_cost_in_columns)))
+            if (around%pass == 0) then
+                if (.not. swap_center(around, data, lane, row, turns)) return
+            end if
+            before = sum(state%inertias(around%clusters(:around%count)))
+            if (.not. settle(around, data, before, turns)) return
+            stage = over
             if (.not. sum(around%inertias) < before * (1 - 1.0e-9_dp)) return
             call measure_afresh(around, data)
             gain = before - sum(around%inertias)

@@ -92,7 +92,7 @@ KEY_WORK_COLUMNS = 8
 SMALLEST_QUICK_SAMPLE = 512
 #: Rows searched for each centre: enough to show a missed cluster. Small data is searched whole.
 SEARCHED_PER_CENTER, SEARCHED_VALUES = 64, 1 << 13
-#: A try cannot pause, so a cluster of long rows has fewer of them,
+#: Long rows make a try slow, so a cluster of them has fewer,
 MOST_VALUES_A_CLUSTER = 1 << 18
 #: and longer rows than this are left to k-means++.
 LONGEST_SWAPPED = 1 << 14

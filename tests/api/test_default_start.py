@@ -156,8 +156,8 @@ def test_same_bits_on_any_threads_and_at_any_pause(by_tree, metric, force, reque
         request.getfixturevalue("trees")
     X, answers = blobs(12_000, 5, 20).astype(np.float32), []
     options = {"metric": metric, "weights": weights_of("zeros", len(X)), "rng": 0}
-    for steps, threads in [(10**6, 1), (1, 3), (3, 2)]:
-        force(steps=steps)
+    for steps, block, threads in [(10**6, 10**6, 1), (1, 300, 3), (3, 37, 2)]:
+        force(steps=steps, block=block)
         answers.append(bits(kmns.kmeans(X, 16, threads=threads, **options)))
     assert answers == [bits(kmns.kmeans(X.astype(float), 16, **options))] * 3
 

@@ -184,6 +184,15 @@ def test_integer_is_the_number_of_failed_tries_that_end_the_search(watch):
     assert counts[-1][-1] == (200, 0)
 
 
+def test_try_pauses_at_any_row_with_the_same_result(force, watch):
+    X, counts = noise(200, 3), watch(swaps, "SwapCount")
+    expected = bits(kmns.kmeans(X, init=X[:9], rng=0, refine=20))
+    counts.clear()
+    force(steps=1, block=1)
+    assert bits(kmns.kmeans(X, init=X[:9], rng=0, refine=20, threads=1)) == expected
+    assert sum(count.tries == 0 for *_, count in counts) > len(X)
+
+
 def test_ctrl_c_ends_a_search_that_nobody_watches():
     X = noise(20_000, 16)
     assert_ctrl_c_ends(lambda: kmns.kmeans(X, 50, rng=0, refine=10**6, max_iter=1))
