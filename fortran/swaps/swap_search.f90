@@ -150,8 +150,8 @@ contains
                 if (.not. self%gains(try) > 0) cycle
                 associate (kept => self%around(best), other => self%around(try))
                     do lane = 1, other%count
-                        if (any(kept%clusters(:kept%count) == other%clusters(lane))) &
-                            self%gains(try) = 0
+                        if (all(kept%clusters(:kept%count) /= other%clusters(lane))) cycle
+                        self%gains(try) = 0
                     end do
                 end associate
             end do
