@@ -33,6 +33,7 @@ sources = files(
   'partition/sums.f90',
   'partition/transfers.f90',
   'lloyd/assignment.f90',
+  'lloyd/batch_transfers.f90',
   'lloyd/lloyd.f90',
   'lloyd/lloyd_checks.f90',
   'lloyd/lloyd_states.f90',

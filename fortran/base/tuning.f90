@@ -120,6 +120,7 @@ module tuning
     ! Natural breaks
     integer, parameter :: digit_bits = 11  !< Six passes of a radix sort; its counts stay in cache
 
+    real(dp) :: knob(8) = [real(dp) :: 3, 25, 1.2_dp, 120, 2, 0.7_dp, 0.03_dp, 0]
     !> Tests may force each of these choices. Only this and the helpers outlast a call.
     character(len=*), parameter :: path_names(*) = [character(len=13) :: "steps", "groups", &
         "rows_in_lanes", "fine_slots", "quantize", "block", "handover", "query", "expand", "bits"]

@@ -28,33 +28,34 @@ contains
         call find_extremes(d * n, x, threads, low, high)
     end subroutine extremes
 
-    subroutine run_bytes(n, d, k, spare_bytes, may_copy, with_momentum, threads, bytes)
+    subroutine run_bytes(n, d, k, spare_bytes, may_copy, with_momentum, with_transfers, threads, &
+            bytes)
         integer(int64), intent(in) :: n, spare_bytes
-        integer(int32), intent(in) :: d, k, may_copy, with_momentum, threads
+        integer(int32), intent(in) :: d, k, may_copy, with_momentum, with_transfers, threads
         integer(int64), intent(out) :: bytes
 
         type(arena) :: memory
         type(run_state) :: run
 
         call lay_out_run(run, memory, n, d, k, spare_bytes, may_copy /= 0, with_momentum /= 0, &
-            threads)
+            with_transfers /= 0, threads)
         bytes = bytes_needed(memory, storage_size(run))
     end subroutine run_bytes
 
     subroutine start_run(buffer, centers, n, value_range, spare_bytes, may_copy, with_momentum, &
-            threads, bytes, d, k)
+            with_transfers, threads, bytes, d, k)
         !f2py threadsafe
         integer(int64), intent(in) :: n, spare_bytes, bytes, d, k
         integer(int8), intent(inout), target :: buffer(bytes)
         real(dp), intent(in) :: centers(d, k), value_range
-        integer(int32), intent(in) :: may_copy, with_momentum, threads
+        integer(int32), intent(in) :: may_copy, with_momentum, with_transfers, threads
 
         type(arena) :: memory
         type(run_state), pointer :: run
 
         call c_f_pointer(record_in(buffer, storage_size(run), memory), run)
         call lay_out_run(run, memory, n, int(d), int(k), spare_bytes, may_copy /= 0, &
-            with_momentum /= 0, threads)
+            with_momentum /= 0, with_transfers /= 0, threads)
         call start_partition(run%clusters, centers)
         call start_finder(run%finder, centers, value_range)
     end subroutine start_run

@@ -31,12 +31,12 @@ module workspaces
 contains
 
     subroutine lay_out_run(run, memory, rows, columns, clusters, spare_bytes, may_copy, &
-            with_momentum, threads)
+            with_momentum, with_transfers, threads)
         type(run_state), intent(out) :: run
         type(arena), intent(inout) :: memory
         integer(int64), intent(in) :: rows, spare_bytes
         integer, intent(in) :: columns, clusters, threads
-        logical, intent(in) :: may_copy, with_momentum
+        logical, intent(in) :: may_copy, with_momentum, with_transfers
 
         type(arena) :: same_memory
 
@@ -45,7 +45,8 @@ contains
             threads)
         ! Lloyd is over before the transfers begin, so their arrays may overlap.
         same_memory = memory
-        call lay_out_lloyd(run%lloyd, same_memory, rows, columns, clusters, with_momentum, threads)
+        call lay_out_lloyd(run%lloyd, same_memory, rows, columns, clusters, with_momentum, &
+            with_transfers, threads)
         call lay_out_transfers(run%transfers, memory, rows, run%finder)
         memory%next = max(memory%next, same_memory%next)
     end subroutine lay_out_run

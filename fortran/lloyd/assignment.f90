@@ -3,13 +3,14 @@
 !> A row is skipped while its margin outlasts the drift of the centres (Hamerly 2010), or if its
 !> lower bounds give it a new margin. Only the rest are searched.
 module assignment
+    use batch_transfers, only: apply_ratios, transfer_batch
     use batches, only: batch, search_request
     use candidates, only: find_nearest
     use datasets, only: dataset
     use drifts, only: advanced, center_drift, stored_lower, stored_upper
     use finders, only: center_finder, open_batch
     use flags, only: flag, list_flagged
-    use kinds, only: checked, int32, int64, sp
+    use kinds, only: checked, dp, int32, int64, sp
     use lloyd_checks, only: check_assigned
     use lloyd_states, only: lloyd_state
     use loops, only: loop, loop_chunk, resume_loop
@@ -18,7 +19,7 @@ module assignment
     use partitions, only: partition, relabel
     use searches, only: no_discounts
     use summing, only: log_moves
-    use tuning, only: largest_chunk
+    use tuning, only: knob, largest_chunk
     implicit none (type, external)
     private
     public :: assign_rows, shrink_margins
@@ -49,6 +50,10 @@ contains
         ! A single bound would say no more than the row's margin does.
         work = assigning(state=state, clusters=clusters, finder=finder, data=data, request= &
             search_request(with_bounds=finder%bounds%slots > 1, exclusions=merge(0, 1, is_first)))
+        if (state%schedule%strength > 0 .and. .not. is_first) then
+            work%request%wanted = 2
+            work%request%depth = 3
+        end if
         complete = resume_loop(work, state%cursor, data%rows, state%moves%chunk, finder%threads, &
             clock)
     end function assign_rows
@@ -92,6 +97,8 @@ contains
             found%row(:found%count) = doubtful(done + 1:done + found%count)
             if (found%request%exclusions > 0) call exclude_own(clusters%labels)
             call find_nearest(finder, found, data, clusters%centers)
+            if (found%request%wanted == 2) call transfer_batch(state%schedule, clusters, data, &
+                found)
             call relabel(clusters, found%count, found%row, found%center)
             call store_margins(state%losses, state%margins)
             if (found%request%exclusions > 0) call log_moves(state%moves, data, first, &
@@ -119,6 +126,10 @@ contains
 
             listed = count
             call least_bounds(finder%bounds, listed, doubtful, no_discounts, no_discounts, renewed)
+            if (found%request%wanted == 2) then
+                positions(:listed) = labels(doubtful(:listed))
+                call apply_ratios(state%schedule, data, listed, doubtful, positions, renewed)
+            end if
             do entry = 1, listed
                 row = doubtful(entry)
                 renewed(entry) = renewed(entry) - (to_own(row) + drift(labels(row)))
@@ -142,6 +153,13 @@ contains
             real(sp), intent(in) :: losses(clusters%count)
             real(sp), intent(inout) :: margins(data%rows)
 
+            if (found%request%wanted == 2) then
+                call apply_ratios(state%schedule, data, found%count, found%row, found%center, &
+                    found%lower(:, 2))
+            else if (state%schedule%strength > 0) then
+                found%lower(:found%count, 2) = found%lower(:found%count, 2) * real(1 - knob(7) &
+                    - 1.0e-6_dp, sp)
+            end if
             do entry = 1, found%count
                 renewed(entry) = stored_lower(max(0.0_sp, found%lower(entry, 2) &
                     - found%upper(entry, 1)), losses(found%center(entry, 1)))

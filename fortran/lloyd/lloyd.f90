@@ -2,6 +2,7 @@
 !> and repeat until no row moves.
 module lloyd
     use assignment, only: assign_rows, shrink_margins
+    use batch_transfers, only: cool
     use cycles, only: has_repeated, start_watch
     use datasets, only: dataset
     use finders, only: center_finder, count_pass, freeze_centers, update_bounds
@@ -65,11 +66,12 @@ contains
                 call freeze_centers(finder, clusters%centers)
                 call update_bounds(finder)
             end if
+            call cool(self%schedule, clusters, progress%moved)
             call count_pass(finder)
             progress%iteration = progress%iteration + 1
             outcome = merge(iteration_limit, paused, progress%iteration >= limit)
-            if (self%momentum%is_ahead) then
-                call start_watch(self%watch)  ! A circle that momentum makes is no sign of an end
+            if (self%momentum%is_ahead .or. self%schedule%strength > 0 .and. .not. is_settled) then
+                call start_watch(self%watch)  ! A circle that these make is no sign of an end
                 return
             end if
             ! Only rows whose centres are equally near within rounding can go round in a circle.

@@ -29,6 +29,9 @@ contains
             if (.not. is_sampled(data, row, clusters%count)) cycle
             own = clusters%labels(row)
             squares = true_squares(data, row, clusters%centers)
+            if (state%schedule%strength > 0 .and. state%margins(row) <= state%losses(own)) then
+                if (minloc(squares, dim=1) /= own) cycle  ! A transfer has passed over the nearest
+            end if
             call forbid(minloc(squares, dim=1) /= own, "Lloyd left a row a nearer centre")
             near = sqrt(squares(own)) * finder%screen%scale
             squares(own) = huge(near)

@@ -1,6 +1,7 @@
 !> What Lloyd's algorithm keeps from one iteration to the next. Only this folder writes it.
 module lloyd_states
     use arenas, only: arena, take
+    use batch_transfers, only: lay_out_batch_transfers, transfer_schedule
     use cycles, only: cycle_watch, lay_out_watch, start_watch
     use kinds, only: int64, sp
     use loops, only: chunk_size
@@ -21,22 +22,25 @@ module lloyd_states
         type(move_log) :: moves
         type(cycle_watch) :: watch
         type(center_momentum) :: momentum
+        type(transfer_schedule) :: schedule
     end type lloyd_state
 
 contains
 
-    subroutine lay_out_lloyd(self, memory, rows, columns, clusters, with_momentum, threads)
+    subroutine lay_out_lloyd(self, memory, rows, columns, clusters, with_momentum, with_transfers, &
+            threads)
         type(lloyd_state), intent(out) :: self
         type(arena), intent(inout) :: memory
         integer(int64), intent(in) :: rows
         integer, intent(in) :: columns, clusters, threads
-        logical, intent(in) :: with_momentum
+        logical, intent(in) :: with_momentum, with_transfers
 
         call take(memory, self%margins, [rows])
         call take(memory, self%to_own, [rows])
         call lay_out_log(self%moves, memory, rows, chunk_size(rows, columns, clusters, threads))
         call take(memory, self%losses, [integer(int64) :: clusters])
         call lay_out_momentum(self%momentum, memory, columns, merge(clusters, 0, with_momentum))
+        call lay_out_batch_transfers(self%schedule, memory, rows, clusters, with_transfers)
         call lay_out_watch(self%watch, memory, 0_int64)
     end subroutine lay_out_lloyd
 

@@ -117,8 +117,7 @@ contains
                 call copy_clusters(around, state, clusters(:count))
             end if
             if (stage == over) return
-            turns = max(1, chosen(path_block, &
-                tried_values / (data%columns + row_cost_in_columns)))
+            turns = max(1, chosen(path_block, tried_values / (data%columns + row_cost_in_columns)))
             if (around%pass == 0) then
                 if (.not. swap_center(around, data, lane, row, turns)) return
             end if

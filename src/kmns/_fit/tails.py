@@ -12,6 +12,8 @@ class Tail(NamedTuple):
 
     #: Whether centres go on beyond their means while many rows move.
     momentum: bool = False
+    #: Whether those steps also make Hartigan's transfers, all at once, if Hartigan-Wong is to follow.
+    batch_transfers: bool = False
     #: The steps after which Hartigan-Wong takes over, if it is to follow.
     lloyd_steps: int = NO_LIMIT
 
@@ -26,4 +28,4 @@ def quick_tail(rows: Rows, k: int) -> Tail:
         return PLAIN
     if length < _tuning.ROWS_PER_CENTER_FOR_MOMENTUM * k:
         return Tail(lloyd_steps=_tuning.STEPS_BEFORE_TRANSFERS)
-    return Tail(momentum=k * columns <= _tuning.MOST_MOMENTUM_VALUES)
+    return Tail(momentum=k * columns <= _tuning.MOST_MOMENTUM_VALUES, batch_transfers=True)
