@@ -185,6 +185,10 @@ ANSWERS_A_MERGE = 8
 CANDIDATE_ROUNDS, CANDIDATES_PER_CENTER = 5, 2
 #: A pass takes about as long with so many candidates as with a few.
 FEWEST_CANDIDATES = 16
+#: Values that a pass brings to the client: 64 MB at most. With fewer, a fit takes more passes.
+GATHERED_VALUES = 1 << 23
+#: A chunk's sample has so many draws for each rough centre, so that every such cluster gets some.
+DRAWS_PER_ROUGH_CENTER = 16
 
 # Silhouettes and plots
 

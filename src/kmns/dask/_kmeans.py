@@ -17,8 +17,11 @@ from kmns._input.arguments import (
 )
 from kmns._metrics import Geometry, geometry_with_means
 from kmns._progress import ProgressOption, reporting
-from kmns._types import Floats, Seed, Table
+from kmns._types import Seed, Table
+from kmns.dask._auto_start import sampled_start
+from kmns.dask._borders import BorderRun
 from kmns.dask._chunks import Chunks
+from kmns.dask._gathering import gathered_share
 from kmns.dask._lloyd import ChunkedRun
 from kmns.dask._result import Result
 from kmns.dask._seeding import parallel_seeds
@@ -29,7 +32,7 @@ def kmeans(
     X: da.Array,
     k: int | None = None,
     *,
-    init: str | Table = "k-means||",
+    init: str | Table = "auto",
     metric: str = "euclidean",
     weights: Table = None,
     max_iter: int | None = None,
@@ -48,8 +51,10 @@ def kmeans(
         One row for each point, in any chunks, even of unknown size. 1-D means one column.
     k : int, optional
         From 1 to n. Not needed if `init` is an array.
-    init : "k-means||" or array-like of shape (k, d)
-        Greedy k-means++ on a sample that a few passes draw, or given centres.
+    init : {"auto", "k-means||"} or array-like of shape (k, d)
+        ``"auto"`` starts from `kmns.kmeans` on a sample, and between passes settles the rows near
+        a border on the client, so that few passes are needed. The others take Lloyd's plain steps:
+        from greedy k-means++ on candidates that a few passes draw, or from given centres.
     metric : {"euclidean", "cosine"}
         The cost of a row, with its rule for centres.
     weights : dask.array.Array or array-like of shape (n,), optional
@@ -91,7 +96,7 @@ def kmeans(
 
     with reporting(progress) as report:
         chunks, shape = chunks_to_fit(X, weights, geometry)
-        run = ChunkedRun(chunks, geometry, _start(chunks, shape, geometry, init, k, generator))
+        run = _start(chunks, shape, geometry, init, k, generator)
         result = run.result(drive(run, Rules(max_iter, tol, report)))
     warn_of_shortfalls(result)
     return result
@@ -100,7 +105,7 @@ def kmeans(
 def _check_init(init: str | Table, k: int | None) -> int | None:
     """Return `k`, having checked what needs no pass over the data."""
     if isinstance(init, str):
-        check_choice(init, "init", ["k-means||"])
+        check_choice(init, "init", ["auto", "k-means||"])
         if k is None:
             raise InputError("k is missing. Pass it, or pass centres as init.")
     return None if k is None else check_integer(k, "k", least=None)
@@ -113,8 +118,11 @@ def _start(
     init: str | Table,
     k: int | None,
     rng: np.random.Generator,
-) -> Floats:
-    length, columns = shape
-    if isinstance(init, str):
-        return parallel_seeds(chunks, geometry, check_k(k, length), columns, rng)
-    return check_given_centers(geometry, init, k, shape, None)
+) -> ChunkedRun:
+    if not isinstance(init, str):
+        return ChunkedRun(chunks, geometry, check_given_centers(geometry, init, k, shape, None))
+    k = check_k(k, shape[0])
+    if init == "k-means||":
+        return ChunkedRun(chunks, geometry, parallel_seeds(chunks, geometry, k, shape[1], rng))
+    share = gathered_share(shape, k)
+    return BorderRun(chunks, geometry, sampled_start(chunks, geometry, k, share, rng), share)

@@ -22,49 +22,51 @@ from kmns.dask._chunks import Chunks
 from kmns.dask._result import Result
 
 
-class ChunkedRun(LloydRun["_Assignment"]):
+class ChunkedRun(LloydRun["Pass"]):
     """A `Run` over chunks. It counts the rows that move only while `inertia` is being asked for."""
 
     def __init__(self, chunks: Chunks, geometry: Geometry, centers: Floats) -> None:
         super().__init__(geometry, geometry.merge_twins(centers))
         self._chunks = chunks
-        self._partition = _Partition(geometry, self._centers, self._centers)
-        self._next: _Assignment | None = None
+        self._partition = Partition(geometry, self._centers, self._centers)
+        self._next: Pass | None = None
 
     def inertia(self) -> float:
         """See `Run.inertia`. The pass that measures it also serves the next iteration."""
-        partition = self._partition
-        self._next = _Assignment(self._chunks, self._geometry, partition.centers, partition)
+        self._next = self._pass(self._partition)
         return math.fsum(self._next.sums.earlier.inertia.tolist())
 
     def result(self, reason: StopReason) -> Result:
         """Return the clustering as it stands."""
         partition = self._partition
-        tally = (
-            self._next.sums.earlier
-            if self._next
-            else self._chunks.reduce(partition.tally_chunk, _merge_tallies)
-        )
         model = Model._from_fit(partition.centers, self._geometry, None)
         labels = self._chunks.lazy_labels(partition.label_chunk)
-        return Result(model, labels, *tally, self.iteration, reason)
+        return Result(model, labels, *self._tally(), self.iteration, reason)
 
-    def _assign(self) -> _Assignment:
+    def _tally(self) -> Tally:
+        if self._next:
+            return self._next.sums.earlier
+        return self._chunks.reduce(self._partition.tally_chunk, merge_tallies)
+
+    def _pass(self, earlier: Partition | None = None) -> Pass:
+        return Pass(self._chunks, self._geometry, self._centers, earlier)
+
+    def _assign(self) -> Pass:
         found, self._next = self._next, None
-        return found or _Assignment(self._chunks, self._geometry, self._centers)
+        return found or self._pass()
 
-    def _accept(self, assignment: _Assignment) -> None:
+    def _accept(self, assignment: Pass) -> None:
         self.moved = assignment.sums.moved
-        self._partition = _Partition(self._geometry, assignment.centers, self._centers)
+        self._partition = Partition(self._geometry, assignment.centers, self._centers)
 
-    def _update(self, assignment: _Assignment) -> bool:
+    def _update(self, assignment: Pass) -> bool:
         means = assignment.sums.totals.means(assignment.centers, self._geometry.is_spherical)
         self._centers = self._geometry.merge_twins(means)
         self._accept(assignment)
         return False  # A pass does not measure costs, so the run ends when its centres repeat
 
 
-class _Partition(NamedTuple):
+class Partition(NamedTuple):
     """The state after an iteration: the centres that gave the labels, and those that follow."""
 
     geometry: Geometry
@@ -89,7 +91,7 @@ class _Partition(NamedTuple):
         return _core.tally(rows, labels, costs, len(self.centers))
 
 
-class _Sums(NamedTuple):
+class Sums(NamedTuple):
     """What a pass brings back."""
 
     totals: ClusterSums
@@ -98,18 +100,31 @@ class _Sums(NamedTuple):
     #: Of the earlier partition; without one, for no clusters.
     earlier: Tally
 
+    @classmethod
+    def of(cls, totals: ClusterSums, rows: Rows, labels: Labels, earlier: Partition | None) -> Self:
+        """Return a chunk's totals, with how its labels compare with the earlier ones."""
+        if earlier is None:
+            return cls(totals, len(labels), Tally(np.empty(0, np.int64), np.empty(0), np.empty(0)))
+        before = earlier.label(rows)
+        return cls(totals, int(np.count_nonzero(labels != before)), earlier.tally(rows, before))
 
-class _Assignment:
+    @classmethod
+    def merged(cls, parts: list[Self]) -> Self:
+        """Return the sums of several chunks together."""
+        totals, moved, tallies = zip(*parts, strict=True)
+        return cls(functools.reduce(operator.add, totals), sum(moved), merge_tallies(list(tallies)))
+
+
+class Pass:
     """One pass, as the `Assignment` that the repair of empty clusters works on."""
 
     def __init__(
-        self, chunks: Chunks, geometry: Geometry, centers: Floats, earlier: _Partition | None = None
+        self, chunks: Chunks, geometry: Geometry, centers: Floats, earlier: Partition | None = None
     ) -> None:
         self._chunks = chunks
         self.geometry = geometry
         self.centers = centers
-        job = functools.partial(_sum_chunk, geometry, centers, earlier)
-        self.sums = chunks.reduce(job, _merge_sums)
+        self.sums = self._read(earlier)
         self.empty = self.sums.totals.empty_clusters()
 
     def redone(self, centers: Floats) -> Self:
@@ -121,25 +136,21 @@ class _Assignment:
         listed: Shortlist = self._chunks.reduce(job, merge)
         return listed
 
+    def _read(self, earlier: Partition | None) -> Sums:
+        job = functools.partial(_sum_chunk, self.geometry, self.centers, earlier)
+        return self._chunks.reduce(job, Sums.merged)
+
 
 def _sum_chunk(
-    geometry: Geometry, centers: Floats, earlier: _Partition | None, rows: Rows, _: int
-) -> _Sums:
+    geometry: Geometry, centers: Floats, earlier: Partition | None, rows: Rows, _: int
+) -> Sums:
     rows = geometry.prepare(rows)
     labels = geometry.label(rows, centers)
-    totals = ClusterSums.of(rows, labels, len(centers))
-    if earlier is None:
-        return _Sums(totals, len(labels), Tally(np.empty(0, np.int64), np.empty(0), np.empty(0)))
-    before = earlier.label(rows)
-    return _Sums(totals, int(np.count_nonzero(labels != before)), earlier.tally(rows, before))
+    return Sums.of(ClusterSums.of(rows, labels, len(centers)), rows, labels, earlier)
 
 
-def _merge_sums(parts: list[_Sums]) -> _Sums:
-    totals, moved, tallies = zip(*parts, strict=True)
-    return _Sums(functools.reduce(operator.add, totals), sum(moved), _merge_tallies(list(tallies)))
-
-
-def _merge_tallies(tallies: list[Tally]) -> Tally:
+def merge_tallies(tallies: list[Tally]) -> Tally:
+    """Return the tally of several chunks together."""
     return Tally(*(np.sum(parts, axis=0) for parts in zip(*tallies, strict=True)))
 
 

@@ -14,8 +14,9 @@ from kmns import _core, _tuning
 from kmns._core import MeasuredRows, Rows
 from kmns._fit.seeding import greedy_seeds
 from kmns._metrics import Geometry
-from kmns._types import Floats, Integers
+from kmns._types import Floats
 from kmns.dask._chunks import Chunks
+from kmns.dask._gathering import least
 
 
 class _Arrivals(NamedTuple):
@@ -48,21 +49,14 @@ def _race_chunk(
         rates = rates * geometry.costs(rows, candidates, geometry.label(rows, candidates))
     with np.errstate(divide="ignore", over="ignore"):
         times = np.random.default_rng([stream, number]).exponential(size=len(rates)) / rates
-    winners = _earliest(times, draws)
+    winners = least(times, draws)
     return _Arrivals(times[winners], rows.points(winners))
 
 
 def _merge_arrivals(draws: int, parts: list[_Arrivals]) -> _Arrivals:
     times, points = map(np.concatenate, zip(*parts, strict=True))
-    winners = _earliest(times, draws)
+    winners = least(times, draws)
     return _Arrivals(times[winners], points[winners])
-
-
-def _earliest(times: Floats, count: int) -> Integers:
-    """Return where the least finite times are, in an order that no CPU's sort can change."""
-    last = min(count, len(times)) - 1
-    cutoff = np.partition(times, last)[last] if len(times) else 0.0
-    return np.flatnonzero((times <= cutoff) & np.isfinite(times))[:count]
 
 
 def _weigh_chunk(geometry: Geometry, candidates: Floats, rows: Rows, _: int) -> Floats:
