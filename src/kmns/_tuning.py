@@ -189,6 +189,8 @@ FEWEST_CANDIDATES = 16
 GATHERED_VALUES = 1 << 23
 #: A chunk's sample has so many draws for each rough centre, so that every such cluster gets some.
 DRAWS_PER_ROUGH_CENTER = 16
+#: Momentum waits so many passes, in which most fits end. After t passes it is t / (t + the lag).
+PASSES_BEFORE_MOMENTUM, MOMENTUM_LAG = 3, 3
 
 # Silhouettes and plots
 

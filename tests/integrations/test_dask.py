@@ -23,6 +23,7 @@ from support.workloads import blobs, column, groups, load, noise, tie_heavy_inpu
 
 import kmns
 import kmns.dask
+from kmns import _tuning
 
 X = blobs(600, 4, 5)
 START = X[:5]
@@ -45,6 +46,7 @@ LAYOUTS = {
 }
 every_layout = pytest.mark.parametrize("layout", LAYOUTS)
 both_metrics = pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+both_seedings = pytest.mark.parametrize("init", ["auto", "k-means||"])
 
 
 def chunked(values, count=3):
@@ -73,6 +75,12 @@ def bits(result):
 def no_threads_by_default():
     with dask.config.set(scheduler="synchronous"):
         yield
+
+
+@pytest.fixture(autouse=True)
+def client_takes_few_rows(monkeypatch):
+    """Data this small would otherwise be fetched whole."""
+    monkeypatch.setattr(_tuning, "GATHERED_VALUES", 1 << 10)
 
 
 @every_layout
@@ -167,7 +175,7 @@ def test_cluster_that_empties_in_mid_run_is_refilled():
 
 
 @both_metrics
-@pytest.mark.parametrize("init", ["k-means||", noise(5, 4)], ids=["seeded", "given"])
+@pytest.mark.parametrize("init", ["auto", "k-means||", noise(5, 4)], ids=["auto", "plain", "given"])
 def test_spare_centres_repeat_others_and_hold_no_rows(init, metric):
     values = np.repeat(X[:3], 40, axis=0)
     with pytest.warns(kmns.FewDistinctRowsWarning, match="3 distinct rows for k = 5"):
@@ -185,45 +193,54 @@ def test_runs_end_on_data_full_of_ties():
         assert_array_equal(np.bincount(result.labels.compute(), None, len(start)), result.sizes)
 
 
+@both_seedings
 @pytest.mark.parametrize("k", [1, 12])
-def test_k_may_be_one_or_the_number_of_rows(k):
-    assert kmns.dask.kmeans(chunked(X[:12]), k, rng=0).sizes.tolist() == [12 // k] * k
+def test_k_may_be_one_or_the_number_of_rows(k, init):
+    assert kmns.dask.kmeans(chunked(X[:12]), k, init=init, rng=0).sizes.tolist() == [12 // k] * k
 
 
 @both_metrics
 @pytest.mark.parametrize("seed", range(3))
-def test_seeding_finds_small_groups_in_sorted_rows(seed, metric):
+@both_seedings
+def test_seeding_finds_small_groups_in_sorted_rows(seed, metric, init):
     values, truth = groups(100 * np.eye(12), [3000] + [3] * 11, 0.01)
-    result = kmns.dask.kmeans(chunked(values), 12, metric=metric, rng=seed)
+    result = kmns.dask.kmeans(chunked(values), 12, init=init, metric=metric, rng=seed)
     assert_same_partition(result.labels.compute(), truth)
 
 
 @pytest.mark.parametrize("scale", [2.0**-300, 2.0**40, 2.0**300])
-def test_seeding_does_not_depend_on_the_unit(scale):
-    plain, scaled = (kmns.dask.kmeans(chunked(X * unit), 20, rng=0) for unit in (1, scale))
+@both_seedings
+def test_seeding_does_not_depend_on_the_unit(scale, init):
+    plain, scaled = (
+        kmns.dask.kmeans(chunked(X * unit), 20, init=init, rng=0) for unit in (1, scale)
+    )
     assert_array_equal(scaled.centers, plain.centers * scale)
 
 
-def test_seeding_ignores_rows_without_weight():
+@both_seedings
+def test_seeding_ignores_rows_without_weight(init):
     values, truth = groups([[0], [10], [1e6]], 50, 0.1)
     records = []
     options = {"weights": truth < 2, "rng": 0, "progress": records.append}
-    result = kmns.dask.kmeans(chunked(values), 2, **options)
+    result = kmns.dask.kmeans(chunked(values), 2, init=init, **options)
     assert_allclose(np.sort(result.centers, axis=0), [[0], [10]], atol=0.1)
     assert records[1].moved == 0
 
 
-def test_the_seed_decides_the_result():
-    first, again, other = (kmns.dask.kmeans(chunked(X), 20, rng=seed) for seed in (1, 1, 2))
+@both_seedings
+def test_the_seed_decides_the_result(init):
+    first, again, other = (
+        kmns.dask.kmeans(chunked(X), 20, init=init, rng=seed) for seed in (1, 1, 2)
+    )
     assert bits(first) == bits(again) != bits(other)
 
 
-def counting_reads(reads):
+def counting_reads(reads, values=X):
     def read(block, block_id=None):
         reads[block_id] += 1
         return block
 
-    return chunked(X).map_blocks(read, meta=X[:0], name="counted")
+    return chunked(values).map_blocks(read, meta=values[:0], name="counted")
 
 
 @pytest.mark.parametrize("progress", [False, lambda record: None], ids=["quiet", "watched"])
@@ -233,7 +250,65 @@ def test_each_iteration_reads_each_chunk_once(progress):
     assert list(reads.values()) == [result.n_iter + 2] * 3  # with the check and the summary
 
 
-def test_no_task_of_a_fit_returns_anything_for_each_row():
+def assert_is_at_rest(result, values, **options):
+    local = lloyd(values, result.centers, **options)
+    assert result.converged
+    assert_array_equal(result.labels.compute(), local.labels)
+    assert_array_equal(result.sizes, local.sizes)
+    assert_allclose(result.centers, local.centers, rtol=1e-13)
+    assert_allclose(result.inertia, local.inertia, rtol=1e-12)
+
+
+@every_layout
+@both_metrics
+@pytest.mark.parametrize("kind", [None, "zeros"])
+def test_the_default_ends_where_lloyd_would_not_move(layout, metric, kind):
+    values = noise(600, 4).astype("float32")
+    options = {"metric": metric, "weights": weights_of(kind, len(values))}
+    result = kmns.dask.kmeans(LAYOUTS[layout](values), 4, rng=0, **options)
+    assert_is_at_rest(result, values, **options)
+
+
+@pytest.mark.filterwarnings("ignore::kmns.FewDistinctRowsWarning")
+def test_the_default_ends_on_data_full_of_ties(monkeypatch):
+    monkeypatch.setattr(_tuning, "GATHERED_VALUES", 1)
+    monkeypatch.setattr(_tuning, "FEWEST_SAMPLED_PER_CENTER", 1)
+    for values, start in tie_heavy_inputs(40, seed=7):
+        result = kmns.dask.kmeans(chunked(values, 2), len(start), rng=0)
+        assert result.converged
+        assert_array_equal(np.bincount(result.labels.compute(), None, len(start)), result.sizes)
+
+
+@both_metrics
+def test_the_default_never_raises_the_inertia_and_ignores_being_watched(metric):
+    values, records = chunked(noise(8000, 4)), []
+    quiet = kmns.dask.kmeans(values, 8, metric=metric, rng=0)
+    watched = kmns.dask.kmeans(values, 8, metric=metric, rng=0, progress=records.append)
+    assert bits(watched) == bits(quiet)
+    assert len(records) > 2 * _tuning.PASSES_BEFORE_MOMENTUM
+    assert (np.diff([record.inertia for record in records]) <= 0).all()
+
+
+def test_the_default_needs_a_fraction_of_the_plain_passes(monkeypatch):
+    monkeypatch.setattr(_tuning, "GATHERED_VALUES", 1 << 16)
+    values, passes = noise(30_000, 4), []
+    for init in "auto", "k-means||":
+        reads = Counter()
+        kmns.dask.kmeans(counting_reads(reads, values), 12, init=init, rng=0)
+        passes.append(max(reads.values()))
+    assert 5 * passes[0] < passes[1]
+
+
+def test_small_data_is_read_three_times(monkeypatch):
+    monkeypatch.undo()
+    reads = Counter()
+    result = kmns.dask.kmeans(counting_reads(reads), 20, rng=0)
+    assert list(reads.values()) == [3] * 3
+    assert_is_at_rest(result, X)
+
+
+@both_seedings
+def test_no_task_of_a_fit_returns_anything_for_each_row(init):
     values = da.random.default_rng(0).random((60_000, 2), chunks=(20_000, 2)).persist()
     sizes = []
 
@@ -242,7 +317,7 @@ def test_no_task_of_a_fit_returns_anything_for_each_row():
             sizes.append(len(pickle.dumps(answer)))
 
     with Callback(posttask=measure):
-        kmns.dask.kmeans(values, 3, tol=0.1, rng=0)
+        kmns.dask.kmeans(values, 3, init=init, tol=0.1, rng=0)
     assert 0 < max(sizes) < 5000
 
 
@@ -342,7 +417,7 @@ def test_bad_input_gets_the_local_error(name, layout):
         (da.ones((5, 0)), {}, "needs a row and a column"),
         (da.ma.masked_equal(chunked(X), X[410, 1]), {}, "(?s)row 10, column 1.*starts at row 400"),
         (chunked(X), {"metric": "manhattan"}, "Choose from 'euclidean', 'cosine'"),
-        (chunked(X), {"init": "random"}, r"Choose from 'k-means\|\|'"),
+        (chunked(X), {"init": "random"}, r"Choose from 'auto', 'k-means\|\|'"),
     ],
 )
 def test_what_only_dask_refuses(values, options, message):
@@ -416,12 +491,13 @@ beside_a_client = pytest.mark.filterwarnings("ignore:Running on a single-machine
 
 
 @beside_a_client
-def test_every_scheduler_gives_the_same_bits(client):
+@both_seedings
+def test_every_scheduler_gives_the_same_bits(client, init):
     values = chunked(X, 10)
     found = set()
     for scheduler in "synchronous", "threads", client:
         with dask.config.set(scheduler=scheduler):
-            found.add(bits(seeded_fit(values)))
+            found.add(bits(seeded_fit(values, init=init)))
     assert len(found) == 1
 
 
@@ -435,9 +511,10 @@ def test_a_cluster_gives_local_lloyd_and_its_errors(client):
 
 @beside_a_client
 def test_losing_a_worker_does_not_change_the_result(client, cluster):
+    values = chunked(noise(*X.shape), 10)
     with dask.config.set(scheduler="synchronous"):
-        expected = bits(seeded_fit(chunked(X, 10)))
-    values = chunked(X, 10).map_blocks(np.copy).persist()
+        expected = bits(seeded_fit(values))
+    values = values.map_blocks(np.copy).persist()
     lost = []
 
     def kill_a_worker(record):

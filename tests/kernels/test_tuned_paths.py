@@ -209,7 +209,7 @@ def test_copy_of_a_centre_wins_no_row(rows, compared, metric, tune, watch):
 @pytest.mark.parametrize("fan_in", [2, 5])
 def test_chunks_merged_in_any_tree_give_plain_lloyd(fan_in, tune, watch):
     tune(ANSWERS_A_MERGE=fan_in)
-    merges, X = watch(_lloyd, "_merge_sums"), blobs(200, 3, 4)
+    merges, X = watch(_lloyd, "merge_tallies"), blobs(200, 3, 4)
     result = kmns.dask.kmeans(da.from_array(X, (40, -1)), init=X[:4])
     assert_is_plain_lloyd(result, X, X[:4])
     assert max(len(parts) for parts, _ in merges) == fan_in

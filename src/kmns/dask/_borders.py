@@ -11,13 +11,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kmns import _core
+from kmns import _core, _tuning
 from kmns._core import ClusterSums, Rows, Tally
 from kmns._fit.runs import partition_from
 from kmns._fit.tails import quick_tail
 from kmns._input.arguments import NO_LIMIT
 from kmns._metrics import Geometry
-from kmns._types import Floats, Integers
+from kmns._types import Floats
 from kmns.dask._chunks import Chunks
 from kmns.dask._gathering import Gathered, least, quota
 from kmns.dask._lloyd import ChunkedRun, Partition, Pass, Sums, merge_tallies
@@ -30,6 +30,9 @@ class BorderRun(ChunkedRun):
         super().__init__(chunks, geometry, centers)
         self._share = share
         self._last: _BorderPass | None = None
+        self._settled = centers
+        #: Passes since the settled centres last turned back, or momentum overshot.
+        self._streak = 0
 
     def inertia(self) -> float:
         """See `Run.inertia`."""
@@ -50,10 +53,29 @@ class BorderRun(ChunkedRun):
         return None
 
     def _pass(self, earlier: Partition | None = None) -> Pass:
-        centers = self._centers
-        if self._last and not self._last.empty.size:
-            centers = self._last.split.settled(self._geometry, centers)
-        return _BorderPass(self._chunks, self._geometry, centers, earlier, self._share)
+        def read(centers: Floats) -> _BorderPass:
+            return _BorderPass(self._chunks, self._geometry, centers, earlier, self._share)
+
+        if not self._last or self._last.empty.size:
+            return read(self._centers)
+        before, self._settled = self._settled, self._last.settled(self._centers)
+        self._streak += 1
+        if (ahead := self._ahead(before, self._last.centers)) is not None:
+            found = read(ahead)
+            if found.inertia_at(ahead) < self._last.inertia_at(self._centers):
+                return found
+            self._streak = 0
+        return read(self._settled)
+
+    def _ahead(self, before: Floats, start: Floats) -> Floats | None:
+        """Go on beyond the settled centres (Nesterov, 1983), while they keep moving one way."""
+        step = self._settled - before
+        if np.einsum("jc,jc->", step, self._settled - start) <= 0:
+            self._streak = 0
+        if self._streak <= _tuning.PASSES_BEFORE_MOMENTUM:
+            return None
+        ahead = self._settled + step * (self._streak / (self._streak + _tuning.MOMENTUM_LAG))
+        return self._geometry.prepare_centers(ahead, "centers")
 
     def _accept(self, assignment: Pass) -> None:
         assert isinstance(assignment, _BorderPass)
@@ -76,6 +98,34 @@ class _BorderPass(Pass):
     def redone(self, centers: Floats) -> Self:
         return type(self)(self._chunks, self.geometry, centers, None, self._share)
 
+    def settled(self, means: Floats) -> Floats:
+        """Return the centres at which neither a border row nor a whole core would move."""
+        geometry, split, k = self.geometry, self.split, len(means)
+        cores = self._as_rows(split.cores, split.core_weights)
+        kept, count = np.flatnonzero(cores.weights > 0), len(split.border.weights)
+        cores = Gathered(cores.values[kept], cores.weights[kept])
+        rows = Gathered.joined([split.border, cores]).prepared(geometry)
+        centers, labels = partition_from(rows, geometry, means, NO_LIMIT, tail=quick_tail(rows, k))
+        if np.array_equal(labels[count:], kept):
+            # Summed as a pass sums them, so that the next can confirm them to the last bit.
+            sums = split.cores + ClusterSums.of(rows.part(slice(count)), labels[:count], k)
+            centers = sums.means(centers, geometry.is_spherical)
+        return geometry.merge_twins(centers)
+
+    def inertia_at(self, centers: Floats) -> float:
+        """Return the inertia of this pass's labels with any centres."""
+        means, weights = self._as_rows(self.sums.totals, self.split.tally.weights)
+        squares = np.square(centers - means) - np.square(self.centers - means)
+        rise = np.einsum("j,jc->", weights, squares) / self.geometry.square_per_cost
+        return math.fsum([*self.split.tally.inertia.tolist(), rise])
+
+    def _as_rows(self, sums: ClusterSums, weights: Floats) -> Gathered:
+        """Return a row for each cluster that pulls its centre as the summed rows do."""
+        means = sums.means(self.centers, self.geometry.is_spherical)
+        if self.geometry.is_spherical:
+            weights = np.einsum("jc,jc->j", means, sums.by_column())
+        return Gathered(means, weights)
+
     def _read(self, earlier: Partition | None) -> Sums:
         job = functools.partial(_split_chunk, self.geometry, self.centers, earlier, self._share)
         self.split = self._chunks.reduce(job, _merge_splits)
@@ -91,26 +141,6 @@ class _Split(NamedTuple):
     cores: ClusterSums
     core_weights: Floats
     border: Gathered
-
-    def settled(self, geometry: Geometry, centers: Floats) -> Floats:
-        """Return the centres at which neither a border row nor a whole core would move."""
-        k, count = len(centers), len(self.border.weights)
-        kept, cores = self._cores_as_rows(geometry, centers)
-        rows = Gathered.joined([self.border, cores]).prepared(geometry)
-        found = partition_from(rows, geometry, centers, NO_LIMIT, "auto", quick_tail(rows, k))
-        if np.array_equal(found.labels[count:], kept):
-            # Summed as a pass sums them, so that the next can confirm them to the last bit.
-            sums = self.cores + ClusterSums.of(rows.part(slice(count)), found.labels[:count], k)
-            return geometry.merge_twins(sums.means(found.centers, geometry.is_spherical))
-        return geometry.merge_twins(found.centers)
-
-    def _cores_as_rows(self, geometry: Geometry, centers: Floats) -> tuple[Integers, Gathered]:
-        """Return the clusters that have a core, and rows that pull a centre as those cores do."""
-        means, weights = self.cores.means(centers, geometry.is_spherical), self.core_weights
-        if geometry.is_spherical:
-            weights = np.einsum("jc,jc->j", means, self.cores.by_column())
-        kept = np.flatnonzero(weights > 0)
-        return kept, Gathered(means[kept], weights[kept])
 
 
 def _split_chunk(

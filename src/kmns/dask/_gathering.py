@@ -30,7 +30,8 @@ class Gathered(NamedTuple):
     def prepared(self, geometry: Geometry) -> MeasuredRows:
         """Return the rows as a fit in memory takes them."""
         # What came from another process may be unaligned.
-        values, weights = (np.require(array, requirements="CA") for array in self)
+        values = np.require(self.values, requirements=["C", "A"])
+        weights = np.require(self.weights, requirements=["C", "A"])
         return geometry.prepare(MeasuredRows(Rows(values), weights))
 
 
