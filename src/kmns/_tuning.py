@@ -221,8 +221,8 @@ BIC_DESCENT, BIC_LEADERS, BIC_ROUNDS = 0.0, 3, math.inf
 VALLEY_DESCENT, VALLEY_LEADERS, VALLEY_ROUNDS = 0.75, 1, 3
 #: A step up splits one cluster in so many; a step down, which is what finds k, is finer.
 CLUSTERS_PER_SPLIT, CLUSTERS_PER_MERGE = 2, 5
-#: To test the best fit, so many of its clusters are split, and one more in every so many.
-LEAST_TRIAL_SPLITS, CLUSTERS_PER_TRIAL_SPLIT = 2, 16
+#: To test the best fit, so many of its clusters are split.
+TRIAL_SPLITS = 2
 #: Lloyd's iterations for a trial. The nearer it is to deciding k, the better it must settle.
 SEARCH_ITERATIONS_AFTER_ISOLATION = 2
 SEARCH_ITERATIONS_AFTER_SPLIT = 4
@@ -284,7 +284,8 @@ VALLEY_STEPS = 8
 PRICE_OF_CHOICE = 1.5
 #: The quick test's windows, as a share of the way between the means.
 QUICK_WIDTH = 0.25
-#: It leaves to the full test any coarser resolution, shallower valley or greater ratio of sizes.
+#: It leaves to the full test any coarser resolution or shallower valley, and any greater ratio of
+#: sizes unless the valley is empty.
 QUICK_RESOLUTION, QUICK_FLOOR, QUICK_IMBALANCE = 0.02, 0.6, 8
 #: Positions are uncertain by this share of the typical correction for leaving a row out.
 CORRECTION_UNCERTAINTY = 0.5

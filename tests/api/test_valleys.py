@@ -57,6 +57,7 @@ SETS = {
     "many-tiny": (200, lambda r: blobs(r, 10 * r.normal(size=(200, 128)), 5)),
     "triples": (4, lambda r: blobs(r, grid(2, 10), 3, 0.1)),
     "near-triples": (16, lambda r: blobs(r, grid(4, 21), 3)),
+    "tiny-beside-huge": (4, lambda r: blobs(r, grid(2, 30), [4000, 4000, 30, 30])),
     "small-in-a-row": (6, lambda r: blobs(r, 16 * np.arange(6)[:, None], [5000] + 5 * [10])),
     "small-in-many-columns": (6, lambda r: blobs(r, 15 * np.eye(6, 200), [2000] + 5 * [6])),
     "small-touching-large": (6, lambda r: blobs(r, 6.5 * np.eye(6, 100), [5000] + 5 * [40])),

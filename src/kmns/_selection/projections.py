@@ -89,7 +89,8 @@ class Projector:
             axis=0
         )
         is_plain &= valley < _tuning.QUICK_FLOOR * peak
-        is_plain &= sizes[pairs].max(axis=1) < _tuning.QUICK_IMBALANCE * sizes[pairs].min(axis=1)
+        are_alike = sizes[pairs].max(axis=1) < _tuning.QUICK_IMBALANCE * sizes[pairs].min(axis=1)
+        is_plain &= are_alike | ~valleys.any(axis=0)
         scores = deviance(peak, 1, valley, np.ones(1)) * is_plain
         return list(
             map(Dip, np.sqrt(np.abs(scores)).tolist(), ((valley - 1) / peak).tolist(), strict=True)

@@ -17,6 +17,7 @@ from kmns._fit.seeding import greedy_seeds
 from kmns._metrics import Geometry
 from kmns._result import Result
 from kmns._selection.criterion import Criterion
+from kmns._selection.polish import mended
 from kmns._selection.split_merge import merge, settle, split
 from kmns._statistics.bic import Variance
 from kmns._types import Floats
@@ -146,11 +147,14 @@ class Search:
             clusters = Clusters.of(fit)
 
     def _look_around(self, k: int) -> Iterator[Result]:
-        """Split the best fit's widest clusters, and merge back one at a time to just below it."""
+        """Mend the best fit by swaps, split its widest clusters, and merge back to just below."""
         yield (fit := self._try(self.clusters[k].centers, _tuning.SEARCH_ITERATIONS_NEAR_BEST))
-        count = min(
-            _tuning.LEAST_TRIAL_SPLITS + k // _tuning.CLUSTERS_PER_TRIAL_SPLIT, self._cap - k
-        )
+        if (centers := mended(self._rows, self._geometry, fit.centers, self._rng)) is not None:
+            before = self.scores[k]
+            yield (swapped := self._try(centers, _tuning.SEARCH_ITERATIONS_NEAR_BEST))
+            if self.scores[k] < before:  # Swaps go by inertia, and may give up a tiny cluster
+                fit = swapped
+        count = min(_tuning.TRIAL_SPLITS, self._cap - k)
         centers = split(self._rows, fit, fit.variances, count, self._rng)
         yield (fit := self._try(centers, _tuning.SEARCH_ITERATIONS_NEAR_BEST))
         yield from self._shrink(Clusters.of(fit), max(self._k_min, k - 1))
