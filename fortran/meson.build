@@ -65,6 +65,14 @@ sources = files(
   'swaps/swap_choices.f90',
   'swaps/swap_search.f90',
   'swaps/swap_states.f90',
+  'sparse/sparse_datasets.f90',
+  'sparse/sparse_distances.f90',
+  'sparse/sparse_moves.f90',
+  'sparse/sparse_partitions.f90',
+  'sparse/sparse_passes.f90',
+  'sparse/sparse_queries.f90',
+  'sparse/sparse_seeding.f90',
+  'sparse/term_tables.f90',
   'binding/workspaces.f90',
 )
 
@@ -75,6 +83,7 @@ entries = files(
   'binding/run_entries.f90',
   'binding/runtime_entries.f90',
   'binding/seeding_entries.f90',
+  'binding/sparse_entries.f90',
   'binding/swap_entries.f90',
 )
 

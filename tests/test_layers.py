@@ -18,7 +18,7 @@ PYTHON_LAYERS = [
 ]
 FORTRAN_LAYERS = [
     *["base", "kernels", "screen", "bounds", "partition"],
-    *["lloyd", "hartigan_wong", "seeding", "scoring", "breaks", "swaps", "binding"],
+    *["lloyd", "hartigan_wong", "seeding", "scoring", "breaks", "swaps", "sparse", "binding"],
 ]
 # These know nothing of the runs, or of each other.
 HIGHEST_USED = {
@@ -26,6 +26,7 @@ HIGHEST_USED = {
     "scoring": "partition",
     "breaks": "kernels",
     "swaps": "screen",
+    "sparse": "partition",
 }
 
 

@@ -5,7 +5,7 @@ module pacing
     use tuning, only: chosen, path_steps, time_between_pauses
     implicit none (type, external)
     private
-    public :: next_pause, is_due, now
+    public :: next_pause, is_due, is_due_at, now
 
     type, public :: timer
         integer(int64) :: deadline
@@ -28,6 +28,15 @@ contains
         clock%steps = clock%steps - 1
         is_due = now() > clock%deadline .or. clock%steps <= 0
     end function is_due
+
+    !> The same for steps so short that only some should read the clock.
+    logical function is_due_at(step, clock)
+        integer(int64), intent(in) :: step
+        type(timer), intent(inout) :: clock
+
+        is_due_at = mod(step, 32_int64) == 0
+        if (is_due_at) is_due_at = is_due(clock)
+    end function is_due_at
 
     !> In nanoseconds, as gfortran counts for a 64-bit argument.
     integer(int64) function now()

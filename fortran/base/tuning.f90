@@ -117,6 +117,9 @@ module tuning
     real(dp), parameter :: movers_for_momentum = 0.5_dp  !< A cluster; fewer make steps mere noise
     integer, parameter :: most_momentum_steps = 1000     !< Only plain steps are sure to end
 
+    ! Sparse rows
+    integer, parameter :: sparse_chunk = 16  !< Rows; a block of transfers must have several
+
     ! Natural breaks
     integer, parameter :: digit_bits = 11  !< Six passes of a radix sort; its counts stay in cache
 

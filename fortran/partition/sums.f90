@@ -9,6 +9,7 @@ module sums
     use kinds, only: dp, int64, wp
     implicit none (type, external)
     private
+    public :: add_exactly, product_error, remainder_of
     public :: lay_out_sums, add_rows, take_mean, take_plain_mean, members_in
     public :: is_as_if_fresh, normalize, unrounded_square, sum_cluster_afresh, weight_without
 

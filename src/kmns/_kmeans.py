@@ -45,7 +45,8 @@ def kmeans(
     Parameters
     ----------
     X : array-like of shape (n, d)
-        One row for each point: an array, nested lists or a data frame. 1-D means one column.
+        One row for each point: an array, nested lists, a data frame or a SciPy sparse matrix. 1-D
+        means one column.
     k : int, optional
         From 1 to n. Not needed if `init` is an array.
     init : {"auto", "k-means++", "random"} or array-like of shape (k, d)
@@ -53,7 +54,7 @@ def kmeans(
         missed. The others are plain: greedy k-means++, rows of distinct values drawn in proportion
         to weight, or given centres.
     algorithm : {"auto", "lloyd", "hartigan-wong"}
-        ``"auto"`` is Lloyd and then, for the Euclidean metric, Hartigan-Wong.
+        ``"auto"`` is Lloyd and then, for the Euclidean and cosine metrics, Hartigan-Wong.
     metric : {"euclidean", "manhattan", "cosine"} or Metric
         The cost of a row, with its rule for centres.
     weights : array-like of shape (n,), optional
@@ -129,9 +130,9 @@ def kmeans(
 
 def _check_algorithm(algorithm: str, geometry: Geometry) -> Algorithm:
     checked = check_choice(algorithm, "algorithm", _ALGORITHMS)
-    if checked == "hartigan-wong" and not geometry.has_sums_of_squares:
+    if checked == "hartigan-wong" and not geometry.centers_are_means:
         raise InputError(
-            f"algorithm 'hartigan-wong' needs the Euclidean metric, but metric is "
+            f"algorithm 'hartigan-wong' needs the Euclidean or cosine metric, but metric is "
             f"{geometry.metric!r:.60}. Use algorithm='auto'."
         )
     return checked

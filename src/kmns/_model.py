@@ -11,8 +11,8 @@ from numpy.typing import DTypeLike
 from kmns._core import Rows
 from kmns._errors import InputError, InputTypeError
 from kmns._input.arguments import check_integer, check_precision
-from kmns._input.arrays import as_matrix
 from kmns._input.blocks import RowBlocks, rows_to_query
+from kmns._input.rows import as_centers
 from kmns._input.values import SHORTEST_ROW, check_range
 from kmns._metrics import Geometry, Metric, geometry_of
 from kmns._types import Floats, Labels, Matrix, Names, Table
@@ -45,7 +45,7 @@ class Model:
     ) -> None:
         geometry = geometry_of(metric)
         names = _check_names(feature_names)
-        matrix, own_names = as_matrix(centers, "centers", names)
+        matrix, own_names = as_centers(centers, "centers", names)
         check_range(matrix, "centers", own_names)
         if names is not None and len(names) != matrix.shape[1]:
             raise InputError(
@@ -89,7 +89,7 @@ class Model:
         Parameters
         ----------
         X : array-like of shape (n, d)
-            A frame's columns are matched by name, and extra ones are ignored.
+            It may be sparse. A frame's columns are matched by name, and extra ones are ignored.
         threads : int, optional
             By default, the cores that this process may use. The answer does not depend on it.
 

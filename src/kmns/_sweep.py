@@ -93,7 +93,7 @@ def sweep(X: Table, ks: Iterable[int], **kmeans_options: Any) -> Sweep:
         if lines[k].stop_reason == "callback":
             break
     models, inertias, bics, labelings, _ = zip(*lines.values(), strict=True)
-    widths = silhouettes(geometry.prepare(rows.part(sample)), geometry, labelings)
+    widths = silhouettes(geometry.prepare(rows.part(sample).packed()), geometry, labelings)
     return Sweep(np.array(list(lines)), np.array(inertias), np.array(bics), widths, models)
 
 

@@ -348,3 +348,12 @@ CELL_GROWTH = 4
 ROUND_COST_IN_CELLS = 4
 #: Guesses at the penalty, before the slower search that is sure to end takes over.
 PENALTY_GUESSES = 8
+
+# Sparse rows
+
+#: Rows whose targets are found at once. More would be stale by their turns; fewer starve threads.
+SPARSE_BLOCK_ROWS, FEWEST_SPARSE_BLOCKS = 256, 64
+#: A block of a table of distances, which is converted while it is in cache.
+SPARSE_TABLE_VALUES = 1 << 20
+GROWN_TRIALS = 4
+DOUBTFUL_SHARE, DOUBTFUL_PER_MOVE, DEPTH, QUICK_PASSES = 0.2, 2, 2, 4

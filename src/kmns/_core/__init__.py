@@ -6,11 +6,15 @@ answer Ctrl-C.
 
 from kmns._core.breaks import Division, Line, distinct_values, measure_cells
 from kmns._core.build import build_info
+from kmns._core.csr import Csr
 from kmns._core.measured_rows import MeasuredRows, extremes
 from kmns._core.queries import MOST_RANKED, Codebook, Measure, label, rank, squares
 from kmns._core.rows import ONES, Rows
 from kmns._core.runs import Ifault, Workspace
 from kmns._core.seeding import TRIALS, add_seeds, draw_by_cost
+from kmns._core.sparse_partition import UNASSIGNED, SparsePartition
+from kmns._core.sparse_rows import SparseRows, measure
+from kmns._core.sparse_seeding import SeedCosts
 from kmns._core.sums import ClusterSums, Tally, tally
 from kmns._core.swaps import SwapCount, SwapEffort, try_swaps
 from kmns._core.threads import map_on_threads, thread_count, threads_for
@@ -20,14 +24,19 @@ __all__ = [
     "MOST_RANKED",
     "ONES",
     "TRIALS",
+    "UNASSIGNED",
     "ClusterSums",
     "Codebook",
+    "Csr",
     "Division",
     "Ifault",
     "Line",
     "Measure",
     "MeasuredRows",
     "Rows",
+    "SeedCosts",
+    "SparsePartition",
+    "SparseRows",
     "SwapCount",
     "SwapEffort",
     "Tally",
@@ -40,6 +49,7 @@ __all__ = [
     "extremes",
     "label",
     "map_on_threads",
+    "measure",
     "measure_cells",
     "rank",
     "squares",

@@ -1,11 +1,14 @@
 """Distances from rows to centres, and each row's nearest centres."""
 
 import enum
+import functools
 
 import numpy as np
 
 from kmns._core.plans import Plans
 from kmns._core.rows import NO_LABELS, Rows
+from kmns._core.sparse_partition import SparsePartition
+from kmns._core.sparse_rows import SparseRows
 from kmns._core.threads import threads_for
 from kmns._core.variants import ANY_FORTRAN, FORTRAN
 from kmns._types import Floats, Labels, Matrix
@@ -27,6 +30,9 @@ class Measure(enum.IntEnum):
 
 def squares(rows: Rows, centers: Floats, labels: Labels = NO_LABELS) -> Floats:
     """Return each row's squared distance to its own centre or, without labels, to the first."""
+    if isinstance(rows, SparseRows):
+        labels = labels if labels.size else np.zeros(len(rows.values), np.int32)
+        return SparsePartition.of_centers(centers).squares(rows, labels)
     found = np.empty(len(rows.values))
     kernel = FORTRAN[rows.values.dtype].cost_rows
     rows.pass_to(kernel, centers.T, labels, found, threads_for(rows, 1))
@@ -54,6 +60,10 @@ class Codebook:
 
     def tabulate(self, table: Matrix, rows: Rows, exact: bool) -> None:
         """Fill a table of either precision. Only an exact one has the same bits on every CPU."""
+        if isinstance(rows, SparseRows):
+            finish = np.sqrt if self._measure is Measure.EUCLIDEAN else lambda squares: squares / 2
+            self._by_column.tabulate(table, rows, finish)
+            return
         k, columns = self._centers.shape
         fortran, is_narrow = FORTRAN[rows.values.dtype], table.itemsize == 4
         task = self._measure, exact, threads_for(rows, k)
@@ -62,7 +72,14 @@ class Codebook:
         arguments = self._centers.T, *tables, *task
         self._plans.run(rows, fortran.tabulate, (is_narrow, task), size, *arguments)
 
+    @functools.cached_property
+    def _by_column(self) -> SparsePartition:
+        return SparsePartition.of_centers(self._centers)
+
     def _find_nearest(self, rows: Rows, nearest: Labels, found: Floats) -> None:
+        if isinstance(rows, SparseRows):
+            self._by_column.rank(rows, nearest, found if found.size else np.empty(nearest.shape))
+            return
         k, reused = len(self._centers), self._plans.used
         fortran, threads = FORTRAN[rows.values.dtype], threads_for(rows, k)
         manhattan = self._measure is Measure.MANHATTAN

@@ -42,10 +42,28 @@ class Rows:
         """The type in which kernels get the rows."""
         return self.values.dtype
 
+    @property
+    def row_length(self) -> int:
+        """The values that a typical row stores."""
+        return int(self.values.shape[1])
+
     def points(self, chosen: Integers | list[int]) -> Floats:
         """Return some rows, scaled, in float64."""
         points = self.values.take(chosen, axis=0).astype(np.float64, copy=False)
         return points * self.scales[chosen, np.newaxis] if self.scales.size else points
+
+    def occupied_columns(self, chosen: Integers) -> Integers:
+        """Return the columns in which some rows may have other values than 0."""
+        return np.arange(self.shape[1])
+
+    def cells(self, chosen: Integers, columns: Integers) -> Floats:
+        """Return some columns of some rows, scaled, in float64."""
+        cells = self.values[chosen[:, np.newaxis], columns].astype(np.float64, copy=False)
+        return cells * self.scales[chosen, np.newaxis] if self.scales.size else cells
+
+    def packed(self) -> Self:
+        """Return rows with the same distances between them, in no more columns than they occupy."""
+        return self
 
     def weights_of(self, chosen: Integers | None = None) -> Floats:
         """Return the weights of some rows, or all, written out even if they are 1."""
@@ -55,9 +73,8 @@ class Rows:
 
     def part(self, chosen: slice | Integers) -> Self:
         """Return some rows with their weights and scales."""
-        values = self.values[chosen] if isinstance(chosen, slice) else self.values.take(chosen, 0)
         return self._replace(
-            values=values,
+            values=self._values_of(chosen),
             weights=self.weights[chosen] if self.weights.size else ONES,
             scales=self.scales[chosen] if self.scales.size else ONES,
         )
@@ -83,6 +100,9 @@ class Rows:
         cursor = 0
         while cursor < len(self.values):
             cursor = kernel(self.values.T, self.scales, *arguments, cursor)
+
+    def _values_of(self, chosen: slice | Integers) -> Matrix:
+        return self.values[chosen] if isinstance(chosen, slice) else self.values.take(chosen, 0)
 
     def _replace(self, **changes: Any) -> Self:
         copy = object.__new__(type(self))

@@ -33,7 +33,7 @@ def shared_seconds() -> tuple[float, float]:
 
 def threads_for(rows: Rows, centers: int, count: int | None = None) -> int:
     """Return the threads worth using to compare `count` rows, or all, with so many centres."""
-    length, columns = rows.values.shape
+    length, columns = len(rows.values), rows.row_length
     work_a_row = (columns + _tuning.OVERHEAD_COLUMNS) * (centers + _tuning.OVERHEAD_CENTERS)
     work = (length if count is None else count) * work_a_row
     return 1 if work < _tuning.WORK_FOR_THREADS else thread_count(rows.threads)

@@ -4,15 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmns._core import MeasuredRows
+from kmns._core import MeasuredRows, SparsePartition, SparseRows
 from kmns._fit.compiled_run import Algorithm, CompiledRun
 from kmns._fit.median_run import MedianRun
 from kmns._fit.plain_run import PlainRun
+from kmns._fit.sparse_run import SparseRun
 from kmns._fit.stopping import Rules, drive
 from kmns._fit.tails import PLAIN, Tail
 from kmns._metrics import Geometry
 from kmns._result import Result, summarize
 from kmns._types import Floats, Labels
+
+#: Where a run starts: centres or, for sparse rows, clusters that have already been grown.
+type Origin = Floats | SparsePartition
 
 
 class Partition(NamedTuple):
@@ -39,14 +43,18 @@ def partition_from(
 def fit_from(
     rows: MeasuredRows,
     geometry: Geometry,
-    centers: Floats,
+    centers: Origin,
     algorithm: Algorithm,
     rules: Rules,
     tail: Tail = PLAIN,
 ) -> Result:
     """Cluster prepared rows from the given centres."""
-    run: CompiledRun | PlainRun
-    if geometry.centers_are_means:
+    run: CompiledRun | PlainRun | SparseRun
+    if isinstance(rows, SparseRows):
+        run = SparseRun(rows, geometry, centers, algorithm)
+    elif isinstance(centers, SparsePartition):
+        raise AssertionError("only sparse rows start from a partition")
+    elif geometry.centers_are_means:
         # A tolerance is judged by the plain steps, each of which lowers the inertia.
         run = CompiledRun(rows, geometry, centers, algorithm, PLAIN if rules.tol else tail)
     elif geometry.centers_are_medians:

@@ -1,6 +1,7 @@
 """Where fits start, and the best of several."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -8,18 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from kmns import _tuning
-from kmns._core import MeasuredRows, map_on_threads, thread_count
+from kmns._core import MeasuredRows, SparseRows, map_on_threads, thread_count
 from kmns._errors import InputError
 from kmns._fit.auto_start import auto_start
 from kmns._fit.random_seeding import random_seeds
+from kmns._fit.runs import Origin
 from kmns._fit.seeding import greedy_seeds
+from kmns._fit.sparse_start import grown_start, sparse_seeds
 from kmns._input.arguments import check_choice, check_integer, check_k
 from kmns._input.rows import check_centers
 from kmns._metrics import Geometry
 from kmns._result import Result
 from kmns._types import Floats, Names, Table
 
-type Seeder = Callable[[MeasuredRows, np.random.Generator], Floats]
+type Seeder = Callable[[MeasuredRows, np.random.Generator], Origin]
 
 _INITS = "auto", "k-means++", "random"
 
@@ -45,17 +48,23 @@ def check_init(
         if k is None:
             raise InputError("k is missing. Pass it, or let kmns.xmeans choose one.")
         count = check_k(k, len(rows.values))
-        if init == "auto":
-            return Start(
-                count, lambda rows, rng: auto_start(rows, geometry, count, rng), is_auto=True
-            )
-        seeder = random_seeds if init == "random" else greedy_seeds
-        return Start(count, lambda rows, rng: seeder(rows, count, rng))
+        seed = functools.partial(_named_start, init, geometry, count)
+        return Start(count, seed, is_auto=init == "auto")
 
     if n_init > 1:
         raise InputError(f"n_init is {n_init}, but init fixes the start. Leave n_init out.")
     centers = check_given_centers(geometry, init, k, rows.values.shape, rows.names)
     return Start(len(centers), lambda rows, rng: centers, given=centers)
+
+
+def _named_start(
+    init: str, geometry: Geometry, k: int, rows: MeasuredRows, rng: np.random.Generator
+) -> Origin:
+    if init == "random":
+        return random_seeds(rows, k, rng)
+    if isinstance(rows, SparseRows):
+        return (grown_start if init == "auto" else sparse_seeds)(rows, geometry, k, rng)
+    return auto_start(rows, geometry, k, rng) if init == "auto" else greedy_seeds(rows, k, rng)
 
 
 def check_given_centers(
@@ -71,7 +80,7 @@ def check_given_centers(
 
 def best_start(
     rows: MeasuredRows,
-    fit: Callable[[MeasuredRows, Floats], Result],
+    fit: Callable[[MeasuredRows, Origin], Result],
     seed: Seeder,
     n_init: int,
     rng: np.random.Generator,

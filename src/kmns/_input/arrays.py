@@ -133,7 +133,10 @@ def _refuse_lazy_or_sparse(table: Table, argument: str) -> None:
             f"kmns.dask.kmeans or kmns.dask.predict, or pass {argument}.compute()."
         )
     if hasattr(table, "nnz"):
-        raise InputTypeError(f"{argument} is a sparse matrix. Pass {argument}.toarray() instead.")
+        raise InputTypeError(
+            f"{argument} is a sparse {type(table).__name__}, which cannot be used here. Rows and "
+            "centres may be SciPy's sparse arrays, in memory; pass anything else dense."
+        )
 
 
 def _refuse_masked(table: Table, array: np.ndarray[Any, Any], argument: str) -> None:

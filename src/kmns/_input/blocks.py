@@ -18,6 +18,8 @@ from kmns._input.arrays import (
     read_block,
     values_a_read,
 )
+from kmns._input.rows import as_rows
+from kmns._input.sparse import is_sparse
 from kmns._input.values import count_alike, first_beyond, largest_allowed, out_of_range
 from kmns._types import Matrix, Names, Table
 
@@ -60,6 +62,8 @@ def rows_to_query(X: Table, threads: int | None = None, wanted: Names = None) ->
     """Do as `as_rows` does, but leave a large table that needs converting to be read in blocks."""
     if isinstance(X, Rows | RowBlocks):
         return X
+    if is_sparse(X):
+        return as_rows(X, threads)
     threads = check_threads(threads)
     source = open_table(X, "X", wanted)
     if isinstance(source, np.ndarray) and is_kernel_ready(source):

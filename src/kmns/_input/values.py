@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmns import _tuning
-from kmns._core import extremes
+from kmns._core import Csr, extremes
 from kmns._errors import InputError
 from kmns._indexing import row_blocks
 from kmns._input.arrays import describe_cell
@@ -32,14 +32,14 @@ class Cell(NamedTuple):
     value: float
 
 
-def check_range(matrix: Matrix, argument: str, names: Names) -> None:
+def check_range(matrix: Matrix | Csr, argument: str, names: Names) -> None:
     """Refuse values that are not finite, or not safe to square and sum."""
-    check_limits(extremes(matrix, 1), matrix, argument, names)
+    check_limits(extremes(_stored(matrix), 1), matrix, argument, names)
 
 
 def check_limits(
     limits: tuple[float, float],
-    matrix: Matrix,
+    matrix: Matrix | Csr,
     argument: str,
     names: Names,
     total_weight: float = 1.0,
@@ -47,8 +47,15 @@ def check_limits(
     """Do as `check_range` does, for a matrix whose lowest and highest values are known."""
     largest = largest_allowed(matrix.shape[1], total_weight)
     if not (-largest <= limits[0] and limits[1] <= largest):
-        cell = first_beyond(largest, matrix)
-        raise out_of_range(argument, names, cell, count_alike(cell.value, matrix), largest)
+        stored = _stored(matrix)
+        cell = first_beyond(largest, stored)
+        if isinstance(matrix, Csr):
+            cell = Cell(int(matrix.row_numbers()[cell.row]), matrix.columns.item(cell.row), cell.value)
+        raise out_of_range(argument, names, cell, count_alike(cell.value, stored), largest)
+
+
+def _stored(matrix: Matrix | Csr) -> Matrix:
+    return matrix.stored[:, np.newaxis] if isinstance(matrix, Csr) else matrix
 
 
 def largest_allowed(columns: int, total_weight: float) -> float:
@@ -89,18 +96,30 @@ def no_direction(argument: str, row: int, count: int) -> InputError:
     """Build the error for rows shorter than `SHORTEST_ROW`, given the first and their number."""
     return InputError(
         f"{argument} has length zero, or under {SHORTEST_ROW:.0e}, at row {row} ({count} in all). "
-        "Such rows have no direction for the cosine metric; drop them first."
+        "Such rows, like documents with no known term, have no direction for the cosine metric; "
+        "drop them first."
     )
 
 
-def check_spread(matrix: Matrix, argument: str) -> None:
+def check_spread(matrix: Matrix | Csr, argument: str) -> None:
     """Refuse rows that differ, but all by so little that their squared distances underflow."""
-    _, spread = distant_row(matrix)
+    spread = _sparse_spread(matrix) if isinstance(matrix, Csr) else distant_row(matrix)[1]
     if 0 < spread < SMALLEST_SPREAD:
         raise InputError(
             f"The rows of {argument} differ by {spread:.3g} at most, too little for float64 to "
             f"hold their squared distances. Rescale {argument} to above {SMALLEST_SPREAD:.0e}."
         )
+
+
+def _sparse_spread(matrix: Csr) -> float:
+    """Return the widest range of a column or, if that is not too small, any lesser one."""
+    if (spread := float(np.ptp(matrix[[0, -1]].astype(float), axis=0).max())) >= SMALLEST_SPREAD:
+        return spread
+    is_full = matrix.survey.counts == len(matrix)
+    low, high = np.where(is_full, np.inf, 0), np.where(is_full, -np.inf, 0)
+    np.minimum.at(low, matrix.columns, matrix.stored)
+    np.maximum.at(high, matrix.columns, matrix.stored)
+    return float((high - low).max())
 
 
 def distant_row(matrix: Matrix) -> tuple[int, float]:

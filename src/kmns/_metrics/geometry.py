@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmns import _core, _tuning
-from kmns._core import Rows, map_on_threads
+from kmns._core import Rows, SparseRows, map_on_threads
+from kmns._errors import InputError
 from kmns._indexing import row_blocks
 from kmns._input.blocks import RowBlocks
 from kmns._types import Floats, Integers, Labels, Matrix
@@ -54,6 +55,11 @@ class Geometry:
 
     def prepare[AnyRows: Rows](self, rows: AnyRows, argument: str = "X") -> AnyRows:
         """Return rows as the other methods take them."""
+        if isinstance(rows, SparseRows) and not self.centers_are_means:
+            raise InputError(
+                f"{argument} is sparse, which needs the Euclidean or cosine metric, but metric is "
+                f"{self.metric!r:.60}. Use one of those, or reduce {argument} to a few dense columns."
+            )
         return rows
 
     def prepare_centers(self, centers: Floats, argument: str) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from kmns import _tuning
 from kmns._core import Rows
 from kmns._indexing import row_blocks
-from kmns._types import Floats, Integers
+from kmns._types import Floats
 
 
 class Resolution(NamedTuple):
@@ -33,18 +33,13 @@ class Resolution(NamedTuple):
         )
         chosen = chosen if usable is None else usable[chosen]
 
-        columns = np.arange(rows.values.shape[1])
+        columns = rows.occupied_columns(chosen)
         blocks = row_blocks(len(columns), len(chosen))
-        facts = np.hstack([_gaps(_cells(rows, chosen, columns[block])) for block in blocks])
+        facts = np.hstack([_gaps(rows.cells(chosen, columns[block])) for block in blocks])
         varying = np.flatnonzero(facts[0])
         if 1 < len(varying) < _tuning.RESOLUTION_ROWS:
-            return cls(_rank(_cells(rows, chosen, varying)), *facts)
+            return cls(_rank(rows.cells(chosen, columns[varying])), *facts)
         return cls(max(1, min(len(varying), count - 1)), *facts)  # More than a sample can show
-
-
-def _cells(rows: Rows, chosen: Integers, columns: Integers) -> Floats:
-    cells = rows.values[chosen[:, np.newaxis], columns].astype(np.float64, copy=False)
-    return cells * rows.scales[chosen, np.newaxis] if rows.scales.size else cells
 
 
 def _gaps(sample: Floats) -> Floats:
