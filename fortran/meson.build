@@ -118,6 +118,7 @@ foreach name : [
   'kernels/tile',
   'scoring/expand',
   'scoring/panels',
+  'sparse/accumulate',
 ]
   fs.read(name + '.inc')
   common_args += '-D@0@_version=@1@'.format(fs.name(name), fs.hash(name + '.inc', 'md5'))

@@ -3,7 +3,7 @@
 module sparse_entries
     use, intrinsic :: iso_c_binding, only: c_f_pointer
     use arenas, only: arena, bytes_needed, record_in
-    use kinds, only: dp, int32, int64, int8, wp
+    use kinds, only: dp, int32, int64, int8, sp, wp
     use loops, only: resume_loop, run_loop
     use pacing, only: is_due, is_due_at, next_pause, timer
     use sparse_datasets, only: sparse_dataset, sparse_view, survey_row, transpose_row
@@ -54,12 +54,13 @@ contains
         width = clusters%sums%width
     end subroutine partition_bytes
 
-    !> The buffer must be zero.
-    subroutine start_partition(counts, k, buffer, d, bytes)
+    !> The buffer must be zero. No sum of rows is longer than `largest`.
+    subroutine start_partition(counts, k, largest, buffer, d, bytes)
         !f2py threadsafe
         integer(int64), intent(in) :: d, bytes
         integer(int64), intent(in) :: counts(d)
         integer(int32), intent(in) :: k
+        real(dp), intent(in) :: largest
         integer(int8), intent(inout), target :: buffer(bytes)
 
         type(arena) :: memory
@@ -67,7 +68,7 @@ contains
 
         call c_f_pointer(record_in(buffer, storage_size(clusters), memory), clusters)
         call lay_out_partition(clusters, memory, counts, k)
-        call start_terms(clusters%sums, counts)
+        call start_terms(clusters%sums, counts, largest)
     end subroutine start_partition
 
     !> The centres must be zero. The cursor counts terms.
@@ -121,8 +122,8 @@ contains
         end do
     end subroutine move_sparse
 
-    subroutine visit_sparse(starts, terms, values, squares, scales, weights, buffer, labels, &
-            rows, transfers, block, targets, margins, scratch, cursor, n, n1, nz, nv, ns, nw, m, &
+    subroutine visit_sparse(starts, terms, values, squares, scales, weights, buffer, labels, rows, &
+            transfers, block, targets, margins, scratch, dots, cursor, n, n1, nz, nv, ns, nw, m, &
             room, threads, bytes)
         !f2py threadsafe
         !f2py intent(in, out) cursor
@@ -136,6 +137,7 @@ contains
         integer(int64), intent(in), target :: rows(m)
         integer(int32), intent(in) :: transfers, block
         real(dp), intent(inout), target :: margins(m), scratch(room, threads)
+        real(sp), intent(inout), target :: dots(room, threads)
         integer(int64), intent(inout) :: cursor
 
         type(sparse_pass) :: work
@@ -143,7 +145,7 @@ contains
 
         work = sparse_pass(clusters=partition_in(buffer), transfers=transfers /= 0, &
             data=sparse_view(starts, terms, values, squares, scales, weights), labels=labels, &
-            rows=rows, targets=targets, margins=margins, scratch=scratch)
+            rows=rows, targets=targets, margins=margins, scratch=scratch, dots=dots)
         clock = next_pause()
         do while (cursor < m)
             call visit_block(work, cursor + 1, min(cursor + block, m), int(threads))

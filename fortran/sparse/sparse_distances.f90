@@ -3,14 +3,18 @@
 !> The expanded square, |x|**2 - 2 x.c + |c|**2, needs only the row's terms, but loses its digits if
 !> it is far below |x|**2. Such a square is *cancelled*, and is measured directly.
 module sparse_distances
-    use kinds, only: dp, int64
+    use kinds, only: dp, int64, sp
     use sparse_datasets, only: row_scale, row_square, sparse_dataset
     use sparse_partitions, only: renormalize, sparse_partition
     use sums, only: add_exactly
-    use term_tables, only: dot_with_all, value_at
+    use term_tables, only: dot_with_all, screen_all, value_at
     implicit none (type, external)
     private
+    public :: screen_squares, screening_error
     public :: expand_squares, expanded_square, expansion_error, is_cancelled, direct_square
+
+    !> What underflow may take from a screened dot product.
+    real(dp), parameter :: least_dot = 1.0e-30_dp
 
 contains
 
@@ -50,8 +54,46 @@ contains
         real(dp), intent(in) :: own, twice, kept, factors(width), center_squares(width)
         real(dp), intent(inout) :: squares(width)
 
-        squares = (own + center_squares) * kept - squares * factors * twice
+        squares = max((own + center_squares) * kept - squares * factors * twice, 0.0_dp)
     end subroutine expand
+
+    !> A lower bound on the square to every centre.
+    pure subroutine screen_squares(clusters, data, row, dots, squares)
+        type(sparse_partition), intent(in) :: clusters
+        type(sparse_dataset), intent(in) :: data
+        integer(int64), intent(in) :: row
+        real(sp), intent(out) :: dots(clusters%sums%width)  !< Scratch
+        real(dp), intent(out) :: squares(clusters%sums%width)
+
+        real(dp) :: size
+
+        size = size_of(data, row)
+        call screen_all(clusters%sums, data, row, row_scale(data, row) / size, dots)
+        squares = (dots + least_dot) * clusters%sums%screen_unit
+        call expand(clusters%sums%width, row_square(data, row), 2 * size, &
+            1 - screen_share(data, row), clusters%factors, clusters%squares, squares)
+    end subroutine screen_squares
+
+    !> How far below the truth one of those may be.
+    pure real(dp) function screening_error(clusters, data, row, cluster)
+        type(sparse_partition), intent(in) :: clusters
+        type(sparse_dataset), intent(in) :: data
+        integer(int64), intent(in) :: row
+        integer, intent(in) :: cluster
+
+        associate (both => row_square(data, row) + clusters%squares(cluster))
+            screening_error = min(2 * both, 2 * screen_share(data, row) * both + least_dot &
+                * clusters%sums%screen_unit * clusters%factors(cluster) * (4 * size_of(data, row)))
+        end associate
+    end function screening_error
+
+    !> As expansion_error, for float32. Each product is rounded thrice and then at each addition.
+    pure real(dp) function screen_share(data, row)
+        type(sparse_dataset), intent(in) :: data
+        integer(int64), intent(in) :: row
+
+        screen_share = real(data%starts(row + 1) - data%starts(row) + 8, dp) * epsilon(1.0_sp)
+    end function screen_share
 
     pure real(dp) function expanded_square(clusters, data, row, cluster) result(square)
         type(sparse_partition), intent(in) :: clusters

@@ -3,10 +3,10 @@
 !>
 !> Costs are squared distances, per unit of the row's weight.
 module sparse_moves
-    use kinds, only: dp, int64
+    use kinds, only: dp, int64, sp
     use sparse_datasets, only: row_square, row_weight, sparse_dataset
     use sparse_distances, only: direct_square, expand_squares, expanded_square, expansion_error, &
-        is_cancelled
+        is_cancelled, screen_squares, screening_error
     use sparse_partitions, only: sparse_partition, unassigned
     use term_tables, only: cluster_multiple
     use transfers, only: joining_factor
@@ -27,38 +27,65 @@ contains
 
     !> The other cluster that is cheapest to join, and that cost less what leaving would save.
     !> The margin is negative if the move may gain.
-    pure subroutine find_target(clusters, data, row, own, transfers, squares, costs, target, &
+    pure subroutine find_target(clusters, data, row, own, transfers, dots, squares, costs, target, &
             margin)
         type(sparse_partition), intent(in) :: clusters
         type(sparse_dataset), intent(in) :: data
         integer(int64), intent(in) :: row
         integer, intent(in) :: own
         logical, intent(in) :: transfers
-        real(dp), intent(out) :: squares(0:clusters%sums%width - 1)  !< Scratch
+        real(sp), intent(out) :: dots(clusters%sums%width)  !< Scratch, like the next two
+        real(dp), intent(out) :: squares(0:clusters%sums%width - 1)
         real(dp), intent(out) :: costs(0:clusters%sums%width - 1), margin
         integer, intent(out) :: target
 
         type(mover) :: moving
-        real(dp) :: error, saving
+        real(dp) :: saving, least_saving
 
         moving = mover(merge(row_weight(data, row), 0.0_dp, transfers), data%spherical)
-        error = expansion_error(data, row)
-        call expand_squares(clusters, data, row, error, squares)
-        call price_all(size(costs), moving, clusters%masses, squares, costs)
-        costs(clusters%sums%clusters:) = huge(saving)
+        call screen_squares(clusters, data, row, dots, squares)
+        call take_cheapest(clusters, own, moving, squares, costs, target)
         saving = huge(saving)
-        if (own /= unassigned) then
-            costs(own) = huge(saving)
-            saving = saving_of(clusters, own, moving, &
-                squares(own) + 2 * error * (row_square(data, row) + clusters%squares(own)))
-        end if
-        target = place_of_least(size(costs), costs)
+        if (own /= unassigned) saving = saving_of(clusters, own, moving, upper_square(own))
         margin = costs(target) - saving
-        if (margin < 0 .and. is_cancelled(squares(target), row_square(data, row))) then
-            call measure_rivals(clusters, data, row, moving, costs, target)
-            margin = costs(target) - saving
+        if (margin >= 0) return
+
+        if (is_cancelled(squares(target), row_square(data, row))) then
+            if (own /= unassigned) then
+                saving = saving_of(clusters, own, moving, direct_square(clusters, data, row, own))
+            end if
+            call expand_squares(clusters, data, row, expansion_error(data, row), squares)
+            call take_cheapest(clusters, own, moving, squares, costs, target)
+        else if (transfers) then
+            ! Hartigan's rule may take any move that surely gains; Lloyd's needs the very best.
+            least_saving = saving
+            if (own /= unassigned) least_saving = saving_of(clusters, own, moving, squares(own))
+            if (cost_of(moving, clusters%masses(target), upper_square(target)) < least_saving) &
+                return
         end if
+        if (costs(target) < saving) call measure_rivals(clusters, data, row, moving, costs, target)
+        margin = costs(target) - saving
+    contains
+        pure real(dp) function upper_square(cluster)
+            integer, intent(in) :: cluster
+
+            upper_square = squares(cluster) + screening_error(clusters, data, row, cluster)
+        end function upper_square
     end subroutine find_target
+
+    pure subroutine take_cheapest(clusters, own, moving, squares, costs, target)
+        type(sparse_partition), intent(in) :: clusters
+        integer, intent(in) :: own
+        type(mover), intent(in) :: moving
+        real(dp), intent(in) :: squares(0:clusters%sums%width - 1)
+        real(dp), intent(out) :: costs(0:clusters%sums%width - 1)
+        integer, intent(out) :: target
+
+        call price_all(size(costs), moving, clusters%masses, squares, costs)
+        costs(clusters%sums%clusters:) = huge(costs)
+        if (own /= unassigned) costs(own) = huge(costs)
+        target = place_of_least(size(costs), costs)
+    end subroutine take_cheapest
 
     !> Costs are lower bounds. Measures each that could be the least, and takes that one.
     pure subroutine measure_rivals(clusters, data, row, moving, costs, target)

@@ -8,7 +8,7 @@ module sparse_partitions
     use kinds, only: dp, int64, int8
     use sparse_datasets, only: row_scale, row_square, row_weight, sparse_dataset
     use sums, only: add_exactly, product_error, remainder_of
-    use term_tables, only: absent, every_cluster, lay_out_terms, slot_of, term_table
+    use term_tables, only: absent, every_cluster, lay_out_terms, set_slot, slot_of, term_table
     implicit none (type, external)
     private
     public :: lay_out_partition, partition_in, move_row, write_term, renormalize
@@ -88,6 +88,7 @@ contains
         integer :: from
 
         from = labels(row)
+        if (from == to) return
         labels(row) = to
         if (from /= unassigned) then
             call add_row(self, data, row, from, -1)
@@ -184,7 +185,7 @@ contains
             if (data%weighted) low = low + product_error(weight, x)
             call renormalize(high, low)
             high = merge(high, 0.0_dp, rows > 0)
-            self%sums%values(slot) = high
+            call set_slot(self%sums, slot, high)
             self%details(slot) = slot_detail(merge(low, 0.0_dp, rows > 0), rows)
             call add_exactly(gained(1), gained(2), (high * unit)**2)
             if (self%sums%lists(data%terms(entry))%length == every_cluster) cycle
@@ -221,7 +222,7 @@ contains
             last = list%first + list%length
         end associate
         self%sums%owners(slot) = self%sums%owners(last)
-        self%sums%values(slot) = self%sums%values(last)
+        call set_slot(self%sums, slot, self%sums%values(last))
         self%details(slot) = self%details(last)
     end subroutine free_slot
 

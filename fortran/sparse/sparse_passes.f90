@@ -3,7 +3,7 @@
 !> Threads find each row's target while the clusters stand still. Transfers are then made by one
 !> thread, in order, and each only if it still gains. Blocks do not depend on the threads.
 module sparse_passes
-    use kinds, only: dp, int64
+    use kinds, only: dp, int64, sp
     use loops, only: loop, loop_chunk, run_loop
     use sparse_datasets, only: sparse_dataset
     use sparse_moves, only: find_target, is_real_move
@@ -22,6 +22,7 @@ module sparse_passes
         !> By place in rows. Under Lloyd's rule, a row that stays has its own cluster as its target.
         integer, pointer, contiguous :: targets(:) => null()
         real(dp), pointer, contiguous :: margins(:) => null(), scratch(:, :) => null()
+        real(sp), pointer, contiguous :: dots(:, :) => null()  !< More scratch
     contains
         procedure :: body => aim_chunk
     end type sparse_pass
@@ -59,7 +60,7 @@ contains
         do place = chunk%first, chunk%last
             own = self%labels(self%rows(place) + 1)
             call find_target(self%clusters, self%data, self%rows(place), own, self%transfers, &
-                self%scratch(:, chunk%thread), &
+                self%dots(:, chunk%thread), self%scratch(:, chunk%thread), &
                 self%scratch(self%clusters%sums%width + 1:, chunk%thread), self%targets(place), &
                 self%margins(place))
             if (self%transfers) cycle

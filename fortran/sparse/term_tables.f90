@@ -4,20 +4,20 @@
 !> clusters that have it. So the table's size follows the non-zeros, whatever k and d are.
 module term_tables
     use, intrinsic :: iso_c_binding, only: c_f_pointer
-    use arenas, only: arena, claim
-    use kinds, only: dp, int64, wp
+    use arenas, only: arena, claim, take
+    use kinds, only: dp, int64, sp, wp
     use sparse_datasets, only: sparse_dataset
     implicit none (type, external)
     private
-    public :: lay_out_terms, start_terms, slot_of, value_at, dot_with_all
+    public :: lay_out_terms, start_terms, slot_of, value_at, set_slot, dot_with_all, screen_all
 
     !> Clusters are padded to whole vectors of this many.
-    integer, parameter, public :: cluster_multiple = 4
+    integer, parameter, public :: cluster_multiple = 8
     !> The length of a term that has a slot for every cluster, and the slot that is not there.
     integer, parameter, public :: every_cluster = -1, absent = -1
     !> A term is common if it may be in this share of the clusters. That fixes the order of sums,
     !> so results depend on it in their last digits.
-    real(dp), parameter :: common_share = 0.25_dp
+    real(dp), parameter :: common_share = 0.125_dp
 
     type, public :: term_list
         integer(int64) :: first
@@ -30,6 +30,10 @@ module term_tables
         type(term_list), pointer, contiguous :: lists(:) => null()
         integer, pointer, contiguous :: owners(:) => null()
         real(dp), pointer, contiguous :: values(:) => null()
+        !> The values in float32, since a pass mostly waits for memory. None exceeds the unit, which
+        !> is a power of two.
+        real(sp), pointer, contiguous :: screen(:) => null()
+        real(dp) :: screen_unit = 1, per_unit = 1
     end type term_table
 
 contains
@@ -47,23 +51,26 @@ contains
         self%slots = sum(merge(int(self%width, int64), counts, is_common(counts, k)))
         call c_f_pointer(claim(memory, storage_size(self%lists), shape(counts, int64)), &
             self%lists, [self%terms])
-        call c_f_pointer(claim(memory, storage_size(self%owners), [self%slots]), self%owners, &
-            [self%slots])
-        call c_f_pointer(claim(memory, storage_size(self%values), [self%slots]), self%values, &
-            [self%slots])
+        call take(memory, self%owners, [self%slots])
+        call take(memory, self%values, [self%slots])
+        call take(memory, self%screen, [self%slots])
         self%lists(0:) => self%lists
         self%owners(0:) => self%owners
         self%values(0:) => self%values
+        self%screen(0:) => self%screen
     end subroutine lay_out_terms
 
     !> Common terms come first, which keeps their vectors aligned.
-    subroutine start_terms(self, counts)
+    subroutine start_terms(self, counts, largest)
         type(term_table), intent(inout) :: self
         integer(int64), intent(in), contiguous :: counts(0:)
+        real(dp), intent(in) :: largest  !< No value will be greater
 
         integer(int64) :: low, high
         integer :: term
 
+        self%screen_unit = scale(1.0_dp, exponent(largest))
+        self%per_unit = 1 / self%screen_unit
         low = 0
         high = self%slots
         do term = 0, self%terms - 1
@@ -121,6 +128,15 @@ contains
         if (slot /= absent) value_at = self%values(slot)
     end function value_at
 
+    subroutine set_slot(self, slot, value)
+        type(term_table), intent(inout) :: self
+        integer(int64), intent(in) :: slot
+        real(dp), value :: value
+
+        self%values(slot) = value
+        self%screen(slot) = real(value * self%per_unit, sp)
+    end subroutine set_slot
+
     !> The dot products of a multiple of a stored row with every vector.
     pure subroutine dot_with_all(self, data, row, multiple, dots)
         type(term_table), intent(in) :: self
@@ -132,57 +148,34 @@ contains
         associate (first => data%starts(row), last => data%starts(row + 1) - 1)
             call accumulate(int(last - first + 1), data%terms(first:last), &
                 data%values(first:last), multiple, self%terms, self%lists, self%slots, &
-                self%owners, self%values, self%width, dots)
+                self%owners, self%values, self%width / cluster_multiple, dots)
         end associate
     end subroutine dot_with_all
 
-    !> Common terms are taken four at a time, which saves loads and stores of the sums. Each lane
-    !> is a cluster, so the width of the CPU's vectors cannot change the order of any sum.
-    pure subroutine accumulate(length, terms, x, multiple, d, lists, slots, owners, values, &
-            width, dots)
-        integer, intent(in) :: length, terms(length), d, width
-        real(wp), intent(in) :: x(length)
+    !> The same from the screen, whose unit they are in.
+    pure subroutine screen_all(self, data, row, multiple, dots)
+        type(term_table), intent(in) :: self
+        type(sparse_dataset), intent(in) :: data
+        integer(int64), intent(in) :: row
         real(dp), intent(in) :: multiple
-        type(term_list), intent(in) :: lists(0:d - 1)
-        integer(int64), intent(in) :: slots
-        integer, intent(in) :: owners(0:slots - 1)
-        real(dp), intent(in) :: values(0:slots - 1)
-        real(dp), intent(out) :: dots(0:width - 1)
+        real(sp), intent(out) :: dots(0:self%width - 1)
 
-        integer, parameter :: most = 64
-        integer(int64) :: at(most + 3), slot
-        real(dp) :: by(most + 3)
-        integer :: rare(most), done, entry, commons, rares, i, j
+        associate (first => data%starts(row), last => data%starts(row + 1) - 1)
+            call accumulate_narrow(int(last - first + 1), data%terms(first:last), &
+                data%values(first:last), multiple, self%terms, self%lists, self%slots, &
+                self%owners, self%screen, self%width / cluster_multiple, dots)
+        end associate
+    end subroutine screen_all
 
-        dots = 0
-        do done = 0, length - 1, most
-            ! Sorted into two kinds without a branch, which could not be predicted.
-            commons = 0
-            rares = 0
-            do entry = done + 1, min(done + most, length)
-                at(commons + 1) = lists(terms(entry))%first
-                by(commons + 1) = x(entry) * multiple
-                rare(rares + 1) = entry
-                commons = commons + merge(1, 0, lists(terms(entry))%length == every_cluster)
-                rares = entry - done - commons
-            end do
-            at(commons + 1:commons + 3) = at(1)
-            by(commons + 1:commons + 3) = 0
-            do i = 1, commons, 4
-                !$omp simd
-                do j = 0, cluster_multiple * (width / cluster_multiple) - 1
-                    dots(j) = dots(j) &
-                        + ((by(i) * values(at(i) + j) + by(i + 1) * values(at(i + 1) + j)) &
-                        + (by(i + 2) * values(at(i + 2) + j) + by(i + 3) * values(at(i + 3) + j)))
-                end do
-            end do
-            do i = 1, rares
-                associate (list => lists(terms(rare(i))), factor => x(rare(i)) * multiple)
-                    do slot = list%first, list%first + list%length - 1
-                        dots(owners(slot)) = dots(owners(slot)) + factor * values(slot)
-                    end do
-                end associate
-            end do
-        end do
+    pure subroutine accumulate(length, terms, x, multiple, d, lists, slots, owners, values, &
+            vectors, dots)
+        integer, parameter :: p = dp
+        include "accumulate.inc"
     end subroutine accumulate
+
+    pure subroutine accumulate_narrow(length, terms, x, multiple, d, lists, slots, owners, values, &
+            vectors, dots)
+        integer, parameter :: p = sp
+        include "accumulate.inc"
+    end subroutine accumulate_narrow
 end module term_tables

@@ -7,6 +7,7 @@ from kmns._core import Ifault, MeasuredRows
 from kmns._errors import ClusterCountError, ConvergenceError, EmptyClusterError
 from kmns._input.arguments import check_max_iter
 from kmns._input.rows import check_centers, rows_to_fit
+from kmns._input.sparse import refuse_sparse
 from kmns._metrics import EUCLIDEAN
 from kmns._result import Result, summarize
 from kmns._types import Floats, StopReason, Table
@@ -68,6 +69,7 @@ def check_arguments(
 ) -> tuple[MeasuredRows, Floats, int]:
     """Return the rows, starting centres and iteration limit of a call to either `as136`."""
     limit = check_max_iter(max_iter)
+    refuse_sparse(X, "as136", "Use kmns.kmeans(X, init=centers, algorithm='hartigan-wong').")
     rows = rows_to_fit(X, threads=threads)
     length, columns = rows.values.shape
     start = check_centers(centers, "centers", columns, rows.names)

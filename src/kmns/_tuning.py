@@ -356,4 +356,10 @@ SPARSE_BLOCK_ROWS, FEWEST_SPARSE_BLOCKS = 256, 64
 #: A block of a table of distances, which is converted while it is in cache.
 SPARSE_TABLE_VALUES = 1 << 20
 GROWN_TRIALS = 4
-DOUBTFUL_SHARE, DOUBTFUL_PER_MOVE, DEPTH, QUICK_PASSES = 0.2, 2, 2, 4
+DOUBTFUL_SHARE, DOUBTFUL_PER_MOVE, DOUBTFUL_DEPTH, DOUBTFUL_PASSES = 0.2, 2, 2, 4
+#: By default `refine` ends after so many failed swaps in a row, or so many in all.
+SPARSE_PATIENCE, MOST_SPARSE_SWAPS = 8, 32
+#: A swap dissolves the least useful of one cluster in so many, and is judged after so many passes.
+SPARSE_RIVAL_SHARE, ITERATIONS_A_SPARSE_SWAP = 3, 2
+#: Enough to find a picture's two axes to well within a pixel, unless others are as good.
+KRYLOV_VECTORS = 40

@@ -11,6 +11,7 @@ from kmns._fit.shortfalls import warn_caller, warn_of_shortfalls
 from kmns._fit.stopping import Rules
 from kmns._input.arguments import check_choice, check_k, check_rng
 from kmns._input.rows import rows_to_fit
+from kmns._input.sparse import refuse_sparse
 from kmns._metrics import Metric, geometry_with_means
 from kmns._progress import Progress, ProgressOption, reporting
 from kmns._result import Result
@@ -91,6 +92,7 @@ def xmeans(
     make_choice = _CHOICES[check_choice(criterion, "criterion", _CHOICES)]
     geometry = geometry_with_means(metric)
     variance = check_choice(variance, "variance", VARIANCES)
+    refuse_sparse(X, "xmeans", "Compare values of k with kmns.sweep, which takes sparse rows.")
     rows = geometry.prepare(rows_to_fit(X, weights, threads))
     k_min, k_max = _check_range_of_k(rows, k_min, k_max)
     choice = make_choice(rows, geometry, variance, k_min, k_max, check_rng(rng))

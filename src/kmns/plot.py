@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kmns import _tuning
+from kmns._core import Rows, SparseRows
 from kmns._errors import InputError, InputTypeError, needs_extra
 from kmns._input.rows import as_rows
 from kmns._model import Model
 from kmns._result import Result
+from kmns._statistics.components import Components, sparse_components
 from kmns._sweep import Sweep
 from kmns._types import Floats, Integers, Labels, Names, Table
 
@@ -42,7 +44,7 @@ def clusters(X: Table, result: Result | Model, ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     X : array-like of shape (n, d)
-        The rows that were clustered. A frame's columns are matched by name.
+        The rows that were clustered, dense or sparse. A frame's columns are matched by name.
     result : Result or Model
         With a model, `X` may be any rows, and each takes the colour of its nearest centre.
     ax : matplotlib.axes.Axes, optional
@@ -67,9 +69,7 @@ def clusters(X: Table, result: Result | Model, ax: Axes | None = None) -> Axes:
             "were clustered, or pass result.model to draw other rows."
         )
     drawn = _sample(labels)
-    picture = _picture(
-        rows.points(drawn), labels[drawn], model.centers, rows.names or model.feature_names
-    )
+    picture = _picture(rows, drawn, labels[drawn], model.centers, rows.names or model.feature_names)
 
     ax = ax or _new_axes(1, (6.4, 5.2))[0]
     _draw_rows(ax, picture.points, _colors(picture.centers)[labels[drawn]])
@@ -135,11 +135,11 @@ def _sample(labels: Labels) -> Integers:
     return rng.permutation(np.flatnonzero(rng.random(len(labels)) < chances[labels]))
 
 
-def _picture(points: Floats, labels: Labels, centers: Floats, names: Names) -> _Picture:
+def _picture(rows: Rows, drawn: Integers, labels: Labels, centers: Floats, names: Names) -> _Picture:
     columns = centers.shape[1]
     if columns > 2:
-        return _principal_picture(points, centers)
-    titles = list(names or ["x0", "x1"])
+        return _principal_picture(_components(rows, drawn), centers)
+    points, titles = rows.points(drawn), list(names or ["x0", "x1"])
     if columns == 2:
         return _Picture(points, centers, titles)
     heights = labels + np.random.default_rng(0).uniform(-0.3, 0.3, len(labels))
@@ -150,7 +150,10 @@ def _picture(points: Floats, labels: Labels, centers: Floats, names: Names) -> _
     )
 
 
-def _principal_picture(points: Floats, centers: Floats) -> _Picture:
+def _components(rows: Rows, drawn: Integers) -> Components:
+    if isinstance(rows, SparseRows):
+        return sparse_components(rows.part(drawn))
+    points = rows.points(drawn)
     mean = points.mean(axis=0)
     points -= mean
     if len(points) >= points.shape[1]:  # Much quicker than the SVD of a tall matrix
@@ -159,11 +162,15 @@ def _principal_picture(points: Floats, centers: Floats) -> _Picture:
         _, lengths, directions = np.linalg.svd(points, full_matrices=False)
         spreads = lengths**2
     plane = np.resize(directions, (2, points.shape[1]))  # A single row has one direction
+    return Components(mean, plane, np.resize(spreads, 2) / (spreads.sum() or 1), points @ plane.T)
+
+
+def _principal_picture(components: Components, centers: Floats) -> _Picture:
+    mean, plane, shares, points = components
     # A direction's sign is arbitrary; fixing it gives the same picture with every LAPACK.
-    plane *= np.sign(plane[[0, 1], np.abs(plane).argmax(axis=1)])[:, np.newaxis]
-    shares = np.resize(spreads, 2) / (spreads.sum() or 1)
+    signs = np.sign(plane[[0, 1], np.abs(plane).argmax(axis=1)])
     titles = [f"PC{place + 1} ({share:.0%} of variance)" for place, share in enumerate(shares)]
-    return _Picture(points @ plane.T, (centers - mean) @ plane.T, titles)
+    return _Picture(points * signs, (centers - mean) @ plane.T * signs, titles)
 
 
 def _colors(centers: Floats) -> Floats:

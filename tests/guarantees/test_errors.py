@@ -120,10 +120,10 @@ def test_no_rows_are_refused(entry):
     refusal(kmns.InputError, TAKES_ROWS[entry], np.zeros((0, 3)))
 
 
-@every_entry
-def test_sparse_matrix_is_refused_by_name(call):
+@pytest.mark.parametrize("entry", ["as136", "port", "manhattan"])
+def test_sparse_matrix_is_refused_where_there_is_no_method(entry):
     sparse = pytest.importorskip("scipy.sparse")
-    assert "sparse" in str(refusal(INPUT_ERRORS, call, sparse.csr_array(X)))
+    assert "sparse" in str(refusal(INPUT_ERRORS, TAKES_ROWS[entry], sparse.csr_array(X)))
 
 
 @pytest.mark.parametrize(

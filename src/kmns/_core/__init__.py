@@ -13,7 +13,7 @@ from kmns._core.rows import ONES, Rows
 from kmns._core.runs import Ifault, Workspace
 from kmns._core.seeding import TRIALS, add_seeds, draw_by_cost
 from kmns._core.sparse_partition import UNASSIGNED, SparsePartition
-from kmns._core.sparse_rows import SparseRows, measure
+from kmns._core.sparse_rows import MeasuredSparseRows, SparseRows, measure
 from kmns._core.sparse_seeding import SeedCosts
 from kmns._core.sums import ClusterSums, Tally, tally
 from kmns._core.swaps import SwapCount, SwapEffort, try_swaps
@@ -33,6 +33,7 @@ __all__ = [
     "Line",
     "Measure",
     "MeasuredRows",
+    "MeasuredSparseRows",
     "Rows",
     "SeedCosts",
     "SparsePartition",

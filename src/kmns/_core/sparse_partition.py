@@ -18,6 +18,8 @@ UNASSIGNED = -1
 _NOTHING_RANKED: Labels = np.empty((0, 1), np.int32)
 # Keeps the threads' scratch on separate cache lines.
 _PADDING = 16
+# A row whose squares underflow is no longer than this.
+_LOST_LENGTH = 1e-150
 
 
 class Aims(NamedTuple):
@@ -34,7 +36,7 @@ class SparsePartition:
         counts = rows.values.survey.counts
         size, self._width = ANY_FORTRAN.partition_bytes(counts, k)
         self._buffer = np.zeros(size, np.int8)
-        ANY_FORTRAN.start_partition(counts, k, self._buffer)
+        ANY_FORTRAN.start_partition(counts, k, _total_length(rows), self._buffer)
         self._fortran = FORTRAN[rows.dtype]
         self.rows, self.k = rows, k
         self.labels = np.full(len(rows.values), UNASSIGNED, np.int32)
@@ -78,7 +80,7 @@ class SparsePartition:
 
     def rank(self, rows: SparseRows, nearest: Labels, found: Floats) -> None:
         """Fill in any rows' nearest centres in order, and the squared distances to them."""
-        arguments = self._buffer, nearest.T, found.T, self._scratch(rows)
+        arguments = self._buffer, nearest.T, found.T, self._scratch(rows, np.float64)
         rows.pass_to(FORTRAN[rows.dtype].query_sparse, *arguments)
 
     def tabulate(self, table: Matrix, rows: SparseRows, finish: Callable[[Floats], Floats]) -> None:
@@ -91,9 +93,16 @@ class SparsePartition:
 
     def _visit(self, chosen: Integers, transfers: bool, block: int) -> Aims:
         aims = Aims(np.empty(len(chosen), np.int32), np.empty(len(chosen)))
-        task = self._buffer, self.labels, chosen, transfers, block, *aims, self._scratch(self.rows)
-        self.rows.pass_to(self._fortran.visit_sparse, *task, until=len(chosen))
+        task = self._buffer, self.labels, chosen, transfers, block, *aims
+        scratch = self._scratch(self.rows, np.float64), self._scratch(self.rows, np.float32)
+        self.rows.pass_to(self._fortran.visit_sparse, *task, *scratch, until=len(chosen))
         return aims
 
-    def _scratch(self, rows: SparseRows) -> Floats:
-        return np.empty((threads_for(rows, self.k), 2 * self._width + _PADDING)).T
+    def _scratch(self, rows: SparseRows, dtype: type) -> Matrix:
+        return np.empty((threads_for(rows, self.k), 2 * self._width + _PADDING), dtype).T
+
+
+def _total_length(rows: SparseRows) -> float:
+    """Return a length that no weighted sum of rows exceeds."""
+    lengths = 1.0 if rows.scales.size else np.sqrt(rows.values.survey.squares) + _LOST_LENGTH
+    return float((lengths * rows.weights_of()).sum())

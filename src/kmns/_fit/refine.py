@@ -6,10 +6,11 @@ import math
 import numpy as np
 
 from kmns import _tuning
-from kmns._core import MeasuredRows, SwapEffort
+from kmns._core import MeasuredRows, MeasuredSparseRows, SwapEffort
 from kmns._fit.breaks import optimal_centers
 from kmns._fit.runs import fit_from, partition_from
 from kmns._fit.samples import Sample, sample_size
+from kmns._fit.sparse_refine import SparseSwaps
 from kmns._fit.starts import best_of
 from kmns._fit.stopping import Rules
 from kmns._fit.swaps import SwapSearch
@@ -31,6 +32,8 @@ def refined(
     k = len(fit.sizes)
     if k == 1 or fit.stop_reason == "callback":
         return fit
+    if isinstance(rows, MeasuredSparseRows):
+        return _refined_sparse(rows, geometry, fit, patience, rules, rng)
     size = sample_size(rows, k, _tuning.REFINED_PER_CENTER, _tuning.REFINED_VALUES)
     sample, centers = Sample(rows, fit.centers, size, rng), fit.centers
     if len(sample.rows.values) > k:
@@ -52,6 +55,27 @@ def refined(
     # What suited the sample did not suit all the rows. The fit may itself lack a finish.
     finished = fit_from(rows, geometry, fit.centers, "auto", rules)
     return finished if finished.inertia <= fit.inertia else fit
+
+
+def _refined_sparse(
+    rows: MeasuredSparseRows,
+    geometry: Geometry,
+    fit: Result,
+    patience: int | None,
+    rules: Rules,
+    rng: np.random.Generator,
+) -> Result:
+    if not fit.cluster_weights.all():  # Every row lies on a centre
+        return fit
+    search = SparseSwaps(rows, fit.labels, len(fit.sizes))
+    for number, _ in enumerate(search.run(patience, rng), start=1):
+        if rules.report and rules.report(Progress("refine", number, 0, fit.inertia)):
+            so_far = fit_from(rows, geometry, search.clusters, "lloyd", Rules(max_iter=1))
+            return dataclasses.replace(best_of([fit, so_far]), stop_reason="callback")
+    finished = fit_from(rows, geometry, search.clusters, "auto", rules)
+    if finished.stop_reason == "callback":
+        return dataclasses.replace(best_of([fit, finished]), stop_reason="callback")
+    return best_of([finished, fit])
 
 
 def _effort(rows: MeasuredRows, k: int, patience: int | None) -> SwapEffort:

@@ -95,20 +95,23 @@ class SparseRun:
             self._assign_to(self.partition()[0])
 
     def _transfer(self) -> None:
-        """Give every row a turn, and then more turns to those that came nearest to moving."""
         before = self._clusters.labels.copy()
-        _settle(self._clusters, self._counted)
+        give_turns(self._clusters, self._counted)
         self.moved = int(np.count_nonzero(self._clusters.labels != before))
 
 
-def _settle(clusters: SparsePartition, chosen: Integers, depth=0) -> int:
+def give_turns(clusters: SparsePartition, chosen: Integers, depth: int = 0) -> bool:
+    """Give rows a turn each, and then more to those that came nearest to moving. Say if any moved.
+
+    Like AS 136's quick transfers, the further turns make most of the moves for little of the work.
+    """
     before = clusters.labels[chosen]
     margins = clusters.transfer(chosen).margins
     moved = int(np.count_nonzero(clusters.labels[chosen] != before))
     count = int(len(chosen) * _tuning.DOUBTFUL_SHARE)
-    if moved and moved * _tuning.DOUBTFUL_PER_MOVE < count and depth < _tuning.DEPTH:
+    if 0 < moved * _tuning.DOUBTFUL_PER_MOVE < count and depth < _tuning.DOUBTFUL_DEPTH:
         doubtful = chosen[margins <= np.partition(margins, count)[count]]
-        for _ in range(_tuning.QUICK_PASSES):
-            if not _settle(clusters, doubtful, depth + 1):
+        for _ in range(_tuning.DOUBTFUL_PASSES):
+            if not give_turns(clusters, doubtful, depth + 1):
                 break
-    return moved
+    return moved > 0

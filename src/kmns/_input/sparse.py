@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kmns._core import Csr
+from kmns._core import Csr, SparseRows
 from kmns._errors import InputError, InputTypeError
 from kmns._input.dtypes import holds_reals, precision_for
 from kmns._types import Table
@@ -22,7 +22,7 @@ def is_sparse(table: Table) -> bool:
 
 def refuse_sparse(table: Table, function: str, remedy: str) -> None:
     """Refuse sparse rows for a function that has no method for them."""
-    if is_sparse(table):
+    if is_sparse(table) or isinstance(table, SparseRows):
         raise InputTypeError(f"X is sparse, but {function} needs dense rows. {remedy}")
 
 
@@ -36,9 +36,7 @@ def as_csr(table: Table, argument: str) -> Csr:
     csr = _arrays_of(table)
     if _is_canonical(csr):
         return csr
-    # A new object, since SciPy trusts flags that it set before the arrays were last changed.
-    arrays = table.data[: csr.size], table.indices[: csr.size], table.indptr
-    table = type(table)(arrays, shape=table.shape, copy=True)
+    table = table.tocsc().tocsr()  # A copy, and a quicker way to sort than SciPy's own
     table.sum_duplicates()
     table.eliminate_zeros()
     return _arrays_of(table)

@@ -26,6 +26,7 @@ from kmns._errors import InputError, InputTypeError, KmnsError
 from kmns._input.arrays import as_matrix, too_many_dimensions
 from kmns._input.dtypes import holds_reals
 from kmns._input.frames import is_a
+from kmns._input.sparse import refuse_sparse
 from kmns._types import Floats, Labels, Table
 
 #: A ``dask.delayed.Delayed``, whose operators are not typed.
@@ -68,6 +69,7 @@ class Chunks:
                 "with .astype(float).to_dask_array(), and data in memory with "
                 "dask.array.from_array."
             )
+        refuse_sparse(array._meta, "kmns.dask", "Pass X.compute() to kmns.kmeans or Model.predict.")
         if array.ndim > 2:
             raise too_many_dimensions(argument, array.shape, f"da.asarray({argument})")
         if array.ndim == 0:

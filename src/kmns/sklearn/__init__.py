@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from kmns._xmeans import CriterionName, xmeans
 
 with needs_extra("sklearn"):
     from kmns.sklearn._base import Clusterer
-    from kmns.sklearn._input import as_rng
+    from kmns.sklearn._input import as_rng, for_callable
     from kmns.sklearn._warnings import ConvergenceWarning, FewDistinctRowsWarning
 
 __all__ = ["ConvergenceWarning", "FewDistinctRowsWarning", "KMeans", "XMeans"]
@@ -148,11 +148,15 @@ class KMeans(Clusterer):
 
         if not callable(self.init):
             return fit_from(self.init, starts)
-        values = rows.values.view()
-        values.flags.writeable = False  # It may be the caller's own array
+        values = for_callable(rows)
         state = np.random.RandomState(np.random.default_rng(rng).bit_generator)
         seedings = (self.init(values, k, random_state=state) for _ in range(starts))
         return best_of(fit_from(centers, 1) for centers in seedings)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _starts(self) -> int:
         named = isinstance(self.init, str)

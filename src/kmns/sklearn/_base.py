@@ -48,7 +48,7 @@ class Clusterer(
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            An array or a frame. It is never changed.
+            An array, a frame or, for `KMeans`, a sparse matrix. It is never changed.
         y : ignored
             Accepted for pipelines.
         sample_weight : array-like of shape (n_samples,) or float, optional

@@ -5,15 +5,18 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
+from kmns._core import Rows, SparseRows
 from kmns._errors import InputTypeError
 from kmns._input.arguments import check_integer
 from kmns._input.blocks import Queried, rows_to_query
 from kmns._input.frames import is_frame
 from kmns._input.rows import as_rows
-from kmns._types import Seed, Table
+from kmns._input.sparse import is_sparse
+from kmns._types import Matrix, Seed, Table
 
 
 class Samples(NamedTuple):
@@ -26,7 +29,7 @@ class Samples(NamedTuple):
     @property
     def precision(self) -> type:
         """The type of the estimator's output: float32 only if the input was."""
-        if isinstance(self.source, np.ndarray):
+        if isinstance(self.source, np.ndarray) or is_sparse(self.source):
             is_narrow = self.source.dtype == self.rows.dtype == np.float32
         else:
             is_narrow = all(str(kind).lower() == "float32" for kind in set(self.source.dtypes))
@@ -64,6 +67,8 @@ def _validate(estimator: Any, X: Table, reset: bool) -> Table:
             estimator.n_features_in_ = X.shape[1]
         if X.shape[1] == known.get("n_features_in_") and not names:
             return X
+    elif is_sparse(X) and X.ndim == 2:
+        pass  # scikit-learn's check would convert it, before its indices have been checked
     elif not is_frame(X):
         # scikit-learn's "numeric" takes types such as bfloat16 for bytes, so kmns judges those.
         is_opaque = getattr(getattr(X, "dtype", None), "kind", None) == "V"
@@ -79,7 +84,21 @@ def _holds_vectors(X: Table) -> bool:
     """Say whether a table is a column of vectors, or a list of arrays."""
     if isinstance(X, list | tuple):
         return bool(X) and isinstance(X[0], np.ndarray) and X[0].ndim == 1
-    return len(getattr(X, "shape", ())) == 1 and np.ndim(next(iter(X), 0)) > 0
+    return not is_sparse(X) and len(getattr(X, "shape", ())) == 1 and np.ndim(next(iter(X), 0)) > 0
+
+
+def for_callable(rows: Rows) -> Table:
+    """Return rows as a callable `init` gets them. It must not change the caller's own."""
+    if not isinstance(rows, SparseRows):
+        return _read_only(rows.values)
+    csr = rows.values
+    return csr_array((csr.stored, csr.columns, csr.starts), csr.shape, copy=True)
+
+
+def _read_only(values: Matrix) -> Matrix:
+    view = values.view()
+    view.flags.writeable = False
+    return view
 
 
 def as_rng(random_state: Seed) -> Seed:
