@@ -169,6 +169,7 @@ contains
         real(dp) :: x, high, low, gained(2), lost(2), factor
         integer :: rows, step
 
+        call prefetch_slots(self, data, row, cluster)
         gained = 0
         lost = 0
         step = merge(1, -1, weight > 0)
@@ -196,6 +197,25 @@ contains
         norm_low = norm_low + (gained(2) - lost(2))
         call renormalize(norm, norm_low)
     end subroutine add_terms
+
+    !> A loop that does nothing except load keeps many loads in flight at once.
+    subroutine prefetch_slots(self, data, row, cluster)
+        type(sparse_partition), intent(in) :: self
+        type(sparse_dataset), intent(in) :: data
+        integer(int64), intent(in) :: row
+        integer, intent(in) :: cluster
+
+        real(dp), volatile :: sink
+        integer(int64) :: entry, slot
+
+        do entry = data%starts(row), data%starts(row + 1) - 1
+            associate (list => self%sums%lists(data%terms(entry)))
+                slot = list%first + merge(cluster, 0, list%length == every_cluster)
+            end associate
+            sink = self%sums%values(slot)
+            sink = self%details(slot)%low
+        end do
+    end subroutine prefetch_slots
 
     integer(int64) function new_slot(self, term, cluster) result(slot)
         type(sparse_partition), intent(inout) :: self

@@ -355,7 +355,6 @@ PENALTY_GUESSES = 8
 SPARSE_BLOCK_ROWS, FEWEST_SPARSE_BLOCKS = 256, 64
 #: A block of a table of distances, which is converted while it is in cache.
 SPARSE_TABLE_VALUES = 1 << 20
-GROWN_TRIALS = 4
 DOUBTFUL_SHARE, DOUBTFUL_PER_MOVE, DOUBTFUL_DEPTH, DOUBTFUL_PASSES = 0.2, 2, 2, 4
 #: By default `refine` ends after so many failed swaps in a row, or so many in all.
 SPARSE_PATIENCE, MOST_SPARSE_SWAPS = 8, 32

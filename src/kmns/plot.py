@@ -135,7 +135,9 @@ def _sample(labels: Labels) -> Integers:
     return rng.permutation(np.flatnonzero(rng.random(len(labels)) < chances[labels]))
 
 
-def _picture(rows: Rows, drawn: Integers, labels: Labels, centers: Floats, names: Names) -> _Picture:
+def _picture(
+    rows: Rows, drawn: Integers, labels: Labels, centers: Floats, names: Names
+) -> _Picture:
     columns = centers.shape[1]
     if columns > 2:
         return _principal_picture(_components(rows, drawn), centers)

@@ -81,3 +81,15 @@ def test_custom_metric_finds_the_peak_that_spans_midnight(run):
 
 def test_map_legend_prints_five_classes(run):
     assert run("map_legend")[0].count("districts)") == 5
+
+
+def test_topics_tells_bread_from_stars_and_football(run):
+    output, found = run("topics")
+    assert [len(set(labels)) for labels in found["result"].labels.reshape(3, 5)] == [1, 1, 1]
+    assert re.search("5 documents: .*dough", output)
+
+
+def test_topics_reads_a_folder_and_skips_empty_documents(run, tmp_path):
+    for number, text in enumerate(["red wine", "white wine", "", "fast car", "old car"]):
+        (tmp_path / f"{number}.txt").write_text(text)
+    assert run("topics", ".", "2")[0].count("2 documents") == 2

@@ -99,7 +99,9 @@ def test_a_large_offset_costs_no_accuracy(algorithm, share, offset):
 def test_scales_by_powers_of_two_change_no_label(values, weights):
     counts = WEIGHTS["counts"]
     expected = kmns.kmeans(X, 8, weights=counts, rng=0)
-    found = kmns.kmeans(X * 2.0**values, 8, weights=counts * 2.0**weights, init=expected.centers * 2.0**values)
+    found = kmns.kmeans(
+        X * 2.0**values, 8, weights=counts * 2.0**weights, init=expected.centers * 2.0**values
+    )
     assert_array_equal(found.labels, expected.labels)
     assert_array_equal(found.centers, expected.centers * 2.0**values)
 
@@ -116,7 +118,9 @@ def test_huge_rows_leave_no_trace_in_clusters_that_they_pass_through():
 @every_metric
 def test_weights_of_any_range_end_consistently(metric):
     weights = 10 ** np.random.default_rng(0).uniform(-150, 90, N)
-    assert_consistent(DENSE, kmns.kmeans(X, 9, weights=weights, metric=metric, rng=0), weights, metric)
+    assert_consistent(
+        DENSE, kmns.kmeans(X, 9, weights=weights, metric=metric, rng=0), weights, metric
+    )
 
 
 @every_metric
@@ -152,9 +156,9 @@ def test_opposite_rows_have_a_unit_centre():
 
 
 def test_the_default_start_finds_separate_groups():
-    rows = groups(50 * np.eye(12), 30, 1.0)
+    rows, truth = groups(50 * np.eye(12), 30, 1.0)
     result = kmns.kmeans(sparse.csr_array(rows), 12, rng=0)
-    assert_same_partition(result.labels, rows.argmax(axis=1))
+    assert_same_partition(result.labels, truth)
 
 
 @every_metric

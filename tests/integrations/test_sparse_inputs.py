@@ -55,7 +55,9 @@ FORMS = {
 
 @pytest.mark.parametrize("table", FORMS.values(), ids=FORMS)
 def test_every_form_gives_the_same_bits_and_is_left_unchanged(table):
-    arrays = {name: array.copy() for name, array in vars(table).items() if hasattr(array, "flags")}
+    arrays = {
+        name: array.copy() for name, array in vars(table).items() if type(array) is np.ndarray
+    }
     assert bits(kmns.kmeans(table, 5, rng=0)) == EXPECTED
     for name, array in arrays.items():
         assert_array_equal(getattr(table, name), array, strict=True)

@@ -87,7 +87,9 @@ class SparsePartition:
         """Fill a table of either precision with a function of the squared distances."""
         for block in row_blocks(len(table), self.k + rows.row_length, _tuning.SPARSE_TABLE_VALUES):
             squares = np.empty(table[block].shape)
-            self.rank(rows if len(squares) == len(table) else rows.part(block), _NOTHING_RANKED, squares)
+            self.rank(
+                rows if len(squares) == len(table) else rows.part(block), _NOTHING_RANKED, squares
+            )
             with np.errstate(over="ignore"):  # As in a dense table, float32 may be infinite
                 table[block] = finish(squares)
 

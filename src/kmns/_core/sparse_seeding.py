@@ -16,7 +16,10 @@ class SeedCosts:
         starts = np.concatenate([[0], rows.values.survey.counts.cumsum()])
         lists = np.empty(stored, np.int32), np.empty(stored)
         rows.pass_to(FORTRAN[rows.dtype].transpose_sparse, starts[:-1].copy(), *lists)
-        self._kernel, self._threads = FORTRAN[rows.dtype].try_sparse_seeds, threads_for(rows, trials)
+        self._kernel, self._threads = (
+            FORTRAN[rows.dtype].try_sparse_seeds,
+            threads_for(rows, trials),
+        )
         self._task = *rows.arrays(), starts, *lists, rounding
         self._lowered = np.empty((trials, length))
         self.costs: Floats = np.full(length, np.inf)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmns import _core, _tuning
+from kmns import _core
 from kmns._core import ONES, SeedCosts, SparsePartition, SparseRows
 from kmns._metrics import Geometry
 from kmns._types import Floats, Integers
@@ -10,7 +10,7 @@ from kmns._types import Floats, Integers
 
 def sparse_seeds(rows: SparseRows, geometry: Geometry, k: int, rng: np.random.Generator) -> Floats:
     """Seed by greedy k-means++."""
-    return rows.points(np.resize(_seed_rows(rows, geometry, k, _core.TRIALS, rng), k))
+    return rows.points(np.resize(_seed_rows(rows, geometry, k, rng), k))
 
 
 def grown_start(
@@ -21,7 +21,7 @@ def grown_start(
     Sparse rows share little with any one seed. Sent to the nearest, they would all crowd into the
     first cluster to get a short centre; but a small cluster is cheaper to join than a large one.
     """
-    seeds = _seed_rows(rows, geometry, k, _tuning.GROWN_TRIALS, rng)
+    seeds = _seed_rows(rows, geometry, k, rng)
     if len(seeds) < k:  # Every row lies on a seed. The fit then reports the repeats.
         return rows.points(np.resize(seeds, k))
     partition = SparsePartition(rows, k)
@@ -32,15 +32,13 @@ def grown_start(
     return partition
 
 
-def _seed_rows(
-    rows: SparseRows, geometry: Geometry, k: int, trials: int, rng: np.random.Generator
-) -> Integers:
+def _seed_rows(rows: SparseRows, geometry: Geometry, k: int, rng: np.random.Generator) -> Integers:
     """Return k rows by greedy k-means++, or fewer if no other row is distinct from them."""
     rounding = geometry.rounding_cost(rows.shape[1]) * geometry.square_per_cost
-    nearest = SeedCosts(rows, trials, rounding)
+    nearest = SeedCosts(rows, _core.TRIALS, rounding)
     first = _core.draw_by_cost(rows.weights_of(), ONES, rng.random(1), rows.threads)[0]
     seeds = [nearest.add_best(first)]
-    for fractions in rng.random((k - 1, trials)):
+    for fractions in rng.random((k - 1, _core.TRIALS)):
         candidates = _core.draw_by_cost(nearest.costs, rows.weights, fractions, rows.threads)[0]
         if not candidates.size:
             break

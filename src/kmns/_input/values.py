@@ -50,7 +50,9 @@ def check_limits(
         stored = _stored(matrix)
         cell = first_beyond(largest, stored)
         if isinstance(matrix, Csr):
-            cell = Cell(int(matrix.row_numbers()[cell.row]), matrix.columns.item(cell.row), cell.value)
+            cell = Cell(
+                int(matrix.row_numbers()[cell.row]), matrix.columns.item(cell.row), cell.value
+            )
         raise out_of_range(argument, names, cell, count_alike(cell.value, stored), largest)
 
 
