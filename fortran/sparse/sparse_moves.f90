@@ -40,7 +40,7 @@ contains
         integer, intent(out) :: target
 
         type(mover) :: moving
-        real(dp) :: saving, least_saving
+        real(dp) :: saving, least_saving, most_cost
 
         moving = mover(merge(row_weight(data, row), 0.0_dp, transfers), data%spherical)
         call screen_squares(clusters, data, row, dots, squares)
@@ -60,8 +60,8 @@ contains
             ! Hartigan's rule may take any move that surely gains; Lloyd's needs the very best.
             least_saving = saving
             if (own /= unassigned) least_saving = saving_of(clusters, own, moving, squares(own))
-            if (cost_of(moving, clusters%masses(target), upper_square(target)) < least_saving) &
-                return
+            most_cost = cost_of(moving, clusters%masses(target), upper_square(target))
+            if (most_cost < least_saving) return
         end if
         if (costs(target) < saving) call measure_rivals(clusters, data, row, moving, costs, target)
         margin = costs(target) - saving

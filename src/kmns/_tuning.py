@@ -355,7 +355,10 @@ PENALTY_GUESSES = 8
 SPARSE_BLOCK_ROWS, FEWEST_SPARSE_BLOCKS = 256, 64
 #: A block of a table of distances, which is converted while it is in cache.
 SPARSE_TABLE_VALUES = 1 << 20
-DOUBTFUL_SHARE, DOUBTFUL_PER_MOVE, DOUBTFUL_DEPTH, DOUBTFUL_PASSES = 0.2, 2, 2, 4
+#: After a pass, this share of its rows is doubtful, if that is so many for each row that moved.
+DOUBTFUL_SHARE, DOUBTFUL_PER_MOVE = 0.2, 2
+#: They get so many passes, nested so deep. On text, more save no full passes.
+DOUBTFUL_PASSES, DOUBTFUL_DEPTH = 4, 2
 #: By default `refine` ends after so many failed swaps in a row, or so many in all.
 SPARSE_PATIENCE, MOST_SPARSE_SWAPS = 8, 32
 #: A swap dissolves the least useful of one cluster in so many, and is judged after so many passes.

@@ -51,7 +51,7 @@ class Csr:
         return self.shape[0]
 
     def __getitem__(self, chosen: slice | Integers | list[int]) -> Matrix:
-        return self.part(chosen).dense(self.dtype)
+        return self.part(chosen).dense(self.dtype.type)
 
     def part(self, chosen: slice | Integers | list[int]) -> Csr:
         """Return some rows, still sparse."""
@@ -76,7 +76,7 @@ class Csr:
             stored *= scales[self.row_numbers()]
         return Csr(self.starts, self.columns, stored, self.shape[1])
 
-    def dense(self, dtype: np.dtype[Any]) -> Matrix:
+    def dense[Real: np.floating[Any]](self, dtype: type[Real]) -> NDArray[Real]:
         """Return the rows with their zeros written out."""
         matrix = np.zeros(self.shape, dtype)
         matrix[self.row_numbers(), self.columns] = self.stored

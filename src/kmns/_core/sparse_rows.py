@@ -26,8 +26,8 @@ class SparseRows(Rows):
 
     def points(self, chosen: Integers | list[int]) -> Floats:
         """See `Rows.points`."""
-        part = self.values.part(chosen).scaled(self.scales[chosen] if self.scales.size else ONES)
-        return part.dense(part.dtype)
+        scales = self.scales[chosen] if self.scales.size else ONES
+        return self.values.part(chosen).scaled(scales).dense(np.float64)
 
     def occupied_columns(self, chosen: Integers) -> Integers:
         """See `Rows.occupied_columns`."""
@@ -36,8 +36,7 @@ class SparseRows(Rows):
     def cells(self, chosen: Integers, columns: Integers) -> Floats:
         """See `Rows.cells`."""
         part = self.part(chosen)
-        cells = part.values.with_columns(columns).scaled(part.scales)
-        return cells.dense(cells.dtype)
+        return part.values.with_columns(columns).scaled(part.scales).dense(np.float64)
 
     def packed(self) -> Self:
         """See `Rows.packed`."""

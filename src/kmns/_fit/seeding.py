@@ -16,11 +16,7 @@ def greedy_seeds(
     `quick` takes a smaller sample, for seeds that a search will improve.
     """
     draws = rng.random((k, _core.TRIALS))
-    if rows.weights.size:
-        seeds = _core.draw_by_cost(rows.weights, ONES, draws[0, :1], rows.threads)[0]
-    else:
-        seeds = np.array([int(draws[0, 0] * len(rows.values))])
-
+    seeds = first_seed(rows, draws[0, 0])
     usable = int(np.count_nonzero(rows.weights)) or len(rows.values)
     sample_size = _quick_sample_size(k) if quick else _sample_size(usable, k)
     if usable > _tuning.SAMPLING_PAYS_ABOVE * sample_size:
@@ -31,6 +27,13 @@ def greedy_seeds(
         seeds = _core.add_seeds(rows, sample, weights[sample], draws, seeds, share=0)
     # Seeds run out only when every row lies on one. The fit then reports the repeats.
     return rows.points(seeds if len(seeds) == k else np.resize(seeds, k))
+
+
+def first_seed(rows: Rows, fraction: float) -> Integers:
+    """Return one row, drawn in proportion to weight by a uniform fraction."""
+    if rows.weights.size:
+        return _core.draw_by_cost(rows.weights, ONES, np.array([fraction]), rows.threads)[0]
+    return np.array([int(fraction * len(rows.values))])
 
 
 def _sample_size(usable: int, k: int) -> int:

@@ -16,7 +16,7 @@ _LEAST_GAIN = 1e-9
 
 
 class SparseSwaps:
-    """Dissolves a cluster, starts another from a costly row, and keeps the result if it is better."""
+    """Dissolves a cluster, starts another from a costly row, and keeps the result if better."""
 
     def __init__(self, rows: SparseRows, labels: Labels, k: int) -> None:
         self._counted = np.flatnonzero(rows.weights_of())
@@ -52,7 +52,7 @@ class SparseSwaps:
         worth = np.bincount(clusters.labels[self._counted], losses, clusters.k)
         sizes = np.bincount(clusters.labels[self._counted], minlength=clusters.k)
         rivals = rng.choice(clusters.k, 1 + clusters.k // _tuning.SPARSE_RIVAL_SHARE, replace=False)
-        dissolved = rivals[worth[rivals].argmin()]
+        dissolved = int(rivals[worth[rivals].argmin()])
         if sizes[clusters.labels[drawn[0]]] == 1:
             return
         members = np.setdiff1d(np.flatnonzero(clusters.labels == dissolved), drawn)

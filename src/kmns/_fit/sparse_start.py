@@ -3,7 +3,8 @@
 import numpy as np
 
 from kmns import _core
-from kmns._core import ONES, SeedCosts, SparsePartition, SparseRows
+from kmns._core import SeedCosts, SparsePartition, SparseRows
+from kmns._fit.seeding import first_seed
 from kmns._metrics import Geometry
 from kmns._types import Floats, Integers
 
@@ -36,9 +37,9 @@ def _seed_rows(rows: SparseRows, geometry: Geometry, k: int, rng: np.random.Gene
     """Return k rows by greedy k-means++, or fewer if no other row is distinct from them."""
     rounding = geometry.rounding_cost(rows.shape[1]) * geometry.square_per_cost
     nearest = SeedCosts(rows, _core.TRIALS, rounding)
-    first = _core.draw_by_cost(rows.weights_of(), ONES, rng.random(1), rows.threads)[0]
-    seeds = [nearest.add_best(first)]
-    for fractions in rng.random((k - 1, _core.TRIALS)):
+    draws = rng.random((k, _core.TRIALS))
+    seeds = [nearest.add_best(first_seed(rows, draws[0, 0]))]
+    for fractions in draws[1:]:
         candidates = _core.draw_by_cost(nearest.costs, rows.weights, fractions, rows.threads)[0]
         if not candidates.size:
             break

@@ -43,11 +43,15 @@ def as_csr(table: Table, argument: str) -> Csr:
 
 
 def _arrays_of(table: Table) -> Csr:
-    stored, needs = int(table.indptr[-1]), ("C", "A", "E")
+    stored = int(table.indptr[-1])
     with np.errstate(over="ignore"):  # The check of values reports the infinity
-        values = np.require(table.data[:stored], precision_for([table.dtype]), needs)
-    columns = np.require(table.indices[:stored], np.int32, needs)
-    return Csr(np.require(table.indptr, np.int64, needs), columns, values, table.shape[1])
+        values = _plain(table.data[:stored], precision_for([table.dtype]))
+    columns = _plain(table.indices[:stored], np.int32)
+    return Csr(_plain(table.indptr, np.int64), columns, values, table.shape[1])
+
+
+def _plain(array: Table, dtype: type) -> np.ndarray[Any, Any]:
+    return np.require(np.asarray(array), dtype, ["C", "A"])
 
 
 def _is_canonical(csr: Csr) -> bool:
@@ -85,7 +89,7 @@ def _check_indices(table: Table, argument: str) -> None:
         return _check_indices(table.tocoo(), argument)
     if fault:
         raise InputError(
-            f"{argument} is a damaged sparse matrix of shape {table.shape}: {fault}. Build it again."
+            f"{argument} is a damaged sparse matrix of shape {table.shape}: {fault}. Rebuild it."
         )
     return None
 

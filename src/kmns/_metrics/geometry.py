@@ -58,7 +58,7 @@ class Geometry:
         if isinstance(rows, SparseRows) and not self.centers_are_means:
             raise InputError(
                 f"{argument} is sparse, which needs the Euclidean or cosine metric, but metric is "
-                f"{self.metric!r:.60}. Use one of those, or reduce {argument} to a few dense columns."
+                f"{self.metric!r:.60}. Use one of those, or reduce it to a few dense columns."
             )
         return rows
 
