@@ -3,7 +3,7 @@
 import numpy as np
 
 from kmns import _core
-from kmns._core import Measure, Rows
+from kmns._core import Measure, Rows, SparseRows
 from kmns._input.blocks import RowBlocks
 from kmns._input.values import SHORTEST_ROW, check_range, no_direction
 from kmns._metrics.compiled import Compiled
@@ -55,6 +55,8 @@ class Cosine(Compiled):
 
 def row_lengths(rows: Rows) -> Floats:
     """Return each row's distance from the origin."""
+    if isinstance(rows, SparseRows) and not rows.scales.size:
+        return np.sqrt(rows.values.survey.squares)
     squares = _core.squares(rows, np.zeros((1, rows.values.shape[1])))
     return np.sqrt(squares, out=squares)
 
