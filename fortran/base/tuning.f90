@@ -117,10 +117,19 @@ module tuning
     real(dp), parameter :: movers_for_momentum = 0.5_dp  !< A cluster; fewer make steps mere noise
     integer, parameter :: most_momentum_steps = 1000     !< Only plain steps are sure to end
 
+    ! Transfers in batches, likewise. Strength 1 is Hartigan's rule.
+    real(dp), parameter :: first_strength = 3, last_strength = 0.6_dp  !< Narrower leaves more to do
+    real(dp), parameter :: cooling_rate = 1.6_dp  !< The logarithm of their ratio
+    !> Steps between the two. Larger clusters, by the root of their size, take longer to settle.
+    real(dp), parameter :: fewest_cooling_steps = 25, cooling_steps_per_root = 1.2_dp, &
+        most_cooling_steps = 120
+    !> With fewer movers a cluster, for each unit of strength, the clusters are plain to see.
+    real(dp), parameter :: movers_for_slow_cooling = 1.5_dp, quick_cooling = 0.7_dp
+    real(dp), parameter :: widest_transfer_margin = 0.03_dp  !< More would empty tiny clusters
+
     ! Natural breaks
     integer, parameter :: digit_bits = 11  !< Six passes of a radix sort; its counts stay in cache
 
-    real(dp) :: knob(8) = [real(dp) :: 3, 25, 1.2_dp, 120, 2, 0.7_dp, 0.03_dp, 0]
     !> Tests may force each of these choices. Only this and the helpers outlast a call.
     character(len=*), parameter :: path_names(*) = [character(len=13) :: "steps", "groups", &
         "rows_in_lanes", "fine_slots", "quantize", "block", "handover", "query", "expand", "bits"]

@@ -39,13 +39,6 @@ contains
         limit = omp_get_max_threads()
     end subroutine thread_limit
 
-    subroutine set_knob(i, v)
-        use tuning, only: knob
-        integer(int32), intent(in) :: i
-        double precision, intent(in) :: v
-        knob(i) = v
-    end subroutine set_knob
-
     subroutine before_fork()
         call end_helpers()
     end subroutine before_fork

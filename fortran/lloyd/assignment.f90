@@ -19,7 +19,7 @@ module assignment
     use partitions, only: partition, relabel
     use searches, only: no_discounts
     use summing, only: log_moves
-    use tuning, only: knob, largest_chunk
+    use tuning, only: largest_chunk, widest_transfer_margin
     implicit none (type, external)
     private
     public :: assign_rows, shrink_margins
@@ -156,9 +156,9 @@ contains
             if (found%request%wanted == 2) then
                 call apply_ratios(state%schedule, data, found%count, found%row, found%center, &
                     found%lower(:, 2))
-            else if (state%schedule%strength > 0) then
-                found%lower(:found%count, 2) = found%lower(:found%count, 2) * real(1 - knob(7) &
-                    - 1.0e-6_dp, sp)
+            else if (state%schedule%strength > 0) then  ! The clusters have no weights yet
+                found%lower(:found%count, 2) = found%lower(:found%count, 2) * real(1 &
+                    - widest_transfer_margin - 1.0e-6_dp, sp)
             end if
             do entry = 1, found%count
                 renewed(entry) = stored_lower(max(0.0_sp, found%lower(entry, 2) &

@@ -11,14 +11,16 @@ module batch_transfers
     use drifts, only: slack
     use kinds, only: dp, int64, sp
     use partitions, only: partition
-    use tuning, only: knob
+    use tuning, only: cooling_rate, cooling_steps_per_root, fewest_cooling_steps, first_strength, &
+        last_strength, most_cooling_steps, movers_for_slow_cooling, quick_cooling, &
+        widest_transfer_margin
     implicit none (type, external)
     private
     public :: lay_out_batch_transfers, cool, apply_ratios, transfer_batch
 
     type, public :: transfer_schedule
         real(dp) :: strength = 0  !< 1 for Hartigan's rule, and 0 for Lloyd's. It never rises
-        real(dp) :: cooling       !< What it loses in a step
+        real(dp) :: cooling       !< The share of it that a step leaves
         logical :: has_weights = .false.
         !> By cluster, after the first step. They are kept, so that no margin is voided.
         real(dp), pointer, contiguous :: weights(:) => null()
@@ -33,8 +35,9 @@ contains
         integer, intent(in) :: clusters
         logical, intent(in) :: in_use
 
-        self%strength = merge(knob(1), 0.0_dp, in_use)
-        self%cooling = knob(1) / min(knob(2) + knob(3) * sqrt(real(rows, dp) / clusters), knob(4))
+        self%strength = merge(first_strength, 0.0_dp, in_use)
+        self%cooling = 1 - cooling_rate / min(fewest_cooling_steps &
+            + cooling_steps_per_root * sqrt(real(rows, dp) / clusters), most_cooling_steps)
         call take(memory, self%weights, [integer(int64) :: clusters])
     end subroutine lay_out_batch_transfers
 
@@ -47,9 +50,10 @@ contains
         if (self%strength == 0) return
         if (.not. self%has_weights) self%weights = clusters%weights
         self%has_weights = .true.
-        if (moved < knob(5) * self%strength * clusters%count) self%strength = self%strength / 2
-        self%strength = self%strength - self%cooling
-        if (self%strength < knob(6)) self%strength = 0
+        if (moved < movers_for_slow_cooling * self%strength * clusters%count) &
+            self%strength = self%strength * quick_cooling
+        self%strength = self%strength * self%cooling
+        if (self%strength < last_strength) self%strength = 0
     end subroutine cool
 
     !> A row stays while its own centre is within this ratio of the distance to the next.
@@ -59,7 +63,8 @@ contains
         integer(int64), intent(in) :: row
         integer, intent(in) :: own
 
-        ratio = 1 - min(self%strength * weight_of(data, row) / self%weights(own), knob(7))
+        ratio = 1 - min(self%strength * weight_of(data, row) / self%weights(own), &
+            widest_transfer_margin)
     end function staying_ratio
 
     !> Shortens rows' lower bounds on other centres, so that their margins hold for this rule.

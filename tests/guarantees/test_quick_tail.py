@@ -1,4 +1,4 @@
-"""Guarantees 4 and 5 hold for the default call's momentum and its early handover."""
+"""Guarantees 4 and 5 hold for the default call's momentum, batches and early handover."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from support.checks import assert_consistent, assert_hartigan_optimal, bits
 from support.workloads import load, noise, weights_of
 
 import kmns
+from kmns._fit.tails import Tail
 
 NEVER = 1 << 62
 NAMES = ["one-column", "plane", "d17-k6", "d67-k10", "heavy-tails", "far-pairs", "lattice"]
@@ -79,3 +80,34 @@ def test_tolerance_is_judged_by_steps_that_never_raise_the_inertia():
     records = []
     kmns.kmeans(noise(6000, 3), 8, tol=1e-9, rng=0, progress=records.append)
     assert (np.diff([record.inertia for record in records]) <= 1e-9).all()
+
+
+def test_batches_leave_few_transfers_and_a_lower_inertia(monkeypatch):
+    X = noise(10_000, 24)
+
+    def transfers_and_inertia():
+        records = []
+        inertia = kmns.kmeans(X, 20, rng=0, progress=records.append).inertia
+        return sum(record.moved for record in records if record.stage != "lloyd"), inertia
+
+    few, low = transfers_and_inertia()
+    monkeypatch.setattr(kmns._kmeans, "quick_tail", lambda rows, k: Tail(momentum=True))
+    many, high = transfers_and_inertia()
+    assert few < many / 2
+    assert low < high
+
+
+@pytest.mark.parametrize("kind", [None, "skewed"])
+@pytest.mark.parametrize("columns", [3, 70])
+def test_batches_have_the_same_bits_on_every_path(columns, kind, force, tune):
+    tune(ROWS_FOR_A_QUICK_TAIL=0, ROWS_PER_CENTER_FOR_MOMENTUM=0)
+    X, weights, answers = noise(1200, columns), weights_of(kind, 1200), []
+    for threads, paths in [
+        (1, {}),
+        (3, {"groups": 3, "quantize": 1, "bits": 0, "steps": 1}),
+        (2, {"groups": 3, "rows_in_lanes": 0, "fine_slots": 48, "bits": 16}),
+        (1, {"groups": 1, "quantize": 0, "bits": 8}),
+    ]:
+        force(**paths)
+        answers.append(bits(kmns.kmeans(X, 36, weights=weights, rng=0, threads=threads)))
+    assert all(answer == answers[0] for answer in answers)

@@ -163,7 +163,7 @@ def test_each_layout_takes_its_own_memory(force):
     sizes = set()
     for layout in LAYOUTS:
         force(**layout)
-        sizes.add(ANY_FORTRAN.run_bytes(130, 110, 40, 4 * 110 + 24, True, False, 1))
+        sizes.add(ANY_FORTRAN.run_bytes(130, 110, 40, 4 * 110 + 24, True, False, False, 1))
     assert len(sizes) == len(LAYOUTS)
 
 

@@ -139,7 +139,7 @@ def test_longer_rows_are_left_to_the_float32_screen(columns, layouts, force):
     runs, queries = set(), set()
     for width in [0, 8, 16]:
         force(bits=width)
-        runs.add(ANY_FORTRAN.run_bytes(100, columns, 40, 32, True, False, 1))
+        runs.add(ANY_FORTRAN.run_bytes(100, columns, 40, 32, True, False, False, 1))
         queries.add(ANY_FORTRAN.query_bytes(100, columns, 40, 1, False, False, 1))
     assert len(runs) == len(queries) == layouts
 
@@ -148,5 +148,5 @@ def test_longer_rows_are_left_to_the_float32_screen(columns, layouts, force):
 def test_work_arrays_take_at_most_32_bytes_for_each_value_of_a_centre(width, force):
     k, d = 65_536, 768
     force(bits=width)
-    assert ANY_FORTRAN.run_bytes(k + 1, d, k, 32, False, False, 8) <= 32 * k * d
+    assert ANY_FORTRAN.run_bytes(k + 1, d, k, 32, False, False, False, 8) <= 32 * k * d
     assert ANY_FORTRAN.query_bytes(k + 1, d, k, 1, False, False, 8) <= 32 * k * d

@@ -29,9 +29,21 @@ class Ifault(enum.IntEnum):
 class Workspace:
     """One run of Lloyd, Hartigan-Wong, or the one and then the other."""
 
-    def __init__(self, rows: MeasuredRows, centers: Floats, momentum: bool = False, batch_transfers: bool = False) -> None:
+    def __init__(
+        self,
+        rows: MeasuredRows,
+        centers: Floats,
+        momentum: bool = False,
+        batch_transfers: bool = False,
+    ) -> None:
         length, columns = rows.values.shape
-        allowance = _spare_bytes(rows), not rows.on_disk, momentum, batch_transfers, threads_for(rows, len(centers))
+        allowance = (
+            _spare_bytes(rows),
+            not rows.on_disk,
+            momentum,
+            batch_transfers,
+            threads_for(rows, len(centers)),
+        )
         self._rows = rows
         self._shape = centers.shape
         self._fortran = FORTRAN[rows.values.dtype]

@@ -46,7 +46,9 @@ class CompiledRun:
         if len(distinct_centers(centers)) < len(centers):  # A copy attracts no row
             self._repair(centers)
         else:
-            self._workspace = _core.Workspace(rows, centers, tail.momentum, tail.batch_transfers and self._transfers_follow)
+            self._workspace = _core.Workspace(
+                rows, centers, tail.momentum, tail.batch_transfers and self._transfers_follow
+            )
 
     def advance(self, limit: int) -> StopReason | None:
         """See `Run.advance`."""

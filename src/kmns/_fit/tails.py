@@ -12,7 +12,7 @@ class Tail(NamedTuple):
 
     #: Whether centres go on beyond their means while many rows move.
     momentum: bool = False
-    #: Whether those steps also make Hartigan's transfers, all at once, if Hartigan-Wong is to follow.
+    #: Whether steps also make Hartigan's transfers, in batches, if Hartigan-Wong is to follow.
     batch_transfers: bool = False
     #: The steps after which Hartigan-Wong takes over, if it is to follow.
     lloyd_steps: int = NO_LIMIT
