@@ -113,7 +113,7 @@ ITERATIONS_A_SAMPLE = 12
 
 # The tree start
 
-#: Greedy k-means++ takes time as k squared times the columns, and beyond this outlasts the fit.
+#: Greedy k-means++ scores a sample for each seed. Beyond so many values in all, a tree is quicker.
 FEWEST_TREE_CENTERS, TREE_WORK = 256, 1 << 24
 #: A row costs more in its branch, where seeds have trials, so branches outnumber their leaves.
 BRANCHES_SQUARED_PER_CENTER = 3

@@ -20,7 +20,7 @@ def auto_start(rows: MeasuredRows, geometry: Geometry, k: int, rng: np.random.Ge
     length, columns = rows.values.shape
     if not geometry.centers_are_means or not 1 < k < length or columns > _tuning.LONGEST_SWAPPED:
         return greedy_seeds(rows, k, rng)
-    by_tree = k >= _tuning.FEWEST_TREE_CENTERS and k * k * columns >= _tuning.TREE_WORK
+    by_tree = _is_quicker_by_tree(length, columns, k)
     count = math.isqrt(_tuning.BRANCHES_SQUARED_PER_CENTER * k) if by_tree else k
     seeds = greedy_seeds(rows, count, rng, quick=True)
 
@@ -33,6 +33,12 @@ def auto_start(rows: MeasuredRows, geometry: Geometry, k: int, rng: np.random.Ge
     else:
         start = partition_from(sample.rows, geometry, seeds, _tuning.ITERATIONS_BEFORE_SWAPS)
     return sample.carry(_swapped(sample.rows, geometry, start, _effort(rows, k), rng), geometry)
+
+
+def _is_quicker_by_tree(length: int, columns: int, k: int) -> bool:
+    scored = min(length, _tuning.FEWEST_SAMPLED_PER_CENTER * k)
+    work = k * scored * (columns + _tuning.OVERHEAD_COLUMNS)
+    return k >= _tuning.FEWEST_TREE_CENTERS and work >= _tuning.TREE_WORK
 
 
 def _effort(rows: MeasuredRows, k: int) -> SwapEffort:
