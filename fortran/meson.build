@@ -62,6 +62,7 @@ sources = files(
   'breaks/sorted_values.f90',
   'breaks/stretches.f90',
   'swaps/neighborhoods.f90',
+  'swaps/splits.f90',
   'swaps/swap_choices.f90',
   'swaps/swap_search.f90',
   'swaps/swap_states.f90',

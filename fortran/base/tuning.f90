@@ -96,6 +96,8 @@ module tuning
     integer, parameter :: cached_rows = 48  !< Stay in cache while every panel passes; whole tiles
 
     ! The search by swaps. Unlike the rest, these choose a start, and so which optimum is found.
+    !> A cluster's split is estimated from so many rows and values at most, in so many steps.
+    integer, parameter :: most_split_rows = 512, most_split_values = 2**17, split_rounds = 3
     integer, parameter :: most_local_passes = 20
     integer, parameter :: tried_values = 2**20  !< Between a try's pauses; they change no result
     !> After so many passes, only rows with another cluster within this ratio of cost have turns.

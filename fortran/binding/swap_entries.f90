@@ -41,7 +41,7 @@ contains
 
     !> Call again until `complete`. Each call leaves the best labels so far.
     subroutine try_swaps(x, scales, weights, buffer, patience, visits, neighbors, threads, labels, &
-            complete, tries, mends, d, n, ns, nw, bytes)
+            complete, tries, mends, foreseen, d, n, ns, nw, bytes)
         !f2py threadsafe
         integer(int64), intent(in) :: d, n, ns, nw, bytes, patience, visits
         real(wp), intent(in), target :: x(d, n)
@@ -50,7 +50,7 @@ contains
         integer(int32), intent(in) :: neighbors, threads
         integer(int32), intent(inout) :: labels(n)
         integer(int32), intent(out) :: complete
-        integer(int64), intent(out) :: tries, mends
+        integer(int64), intent(out) :: tries, mends, foreseen
 
         type(arena) :: memory
         type(swap_searcher), pointer :: search
@@ -63,6 +63,7 @@ contains
         complete = merge(1, 0, search_swaps(search, threads, clock))
         tries = search%tries
         mends = search%mends
+        foreseen = search%foreseen
         call read_labels(search%state, labels)
     end subroutine try_swaps
 end module swap_entries

@@ -14,13 +14,14 @@ module swap_choices
     type, public :: swap
         integer :: enlarged  !< The cluster that gains a centre
         integer :: removed   !< That which loses its own or, if negative, the rank of a neighbour
-        real(dp) :: draw     !< Picks the row for the new centre
+        real(dp) :: draw     !< Picks the row for the new centre, unless it is promising
+        logical :: is_promising = .false.  !< If the split should outweigh the merge
     end type swap
 
 contains
 
-    !> Takes the centre that is cheapest to merge to the costliest cluster. Each try counts against
-    !> its clusters, so that others get their turn. Once missed clusters have been mended, the gains
+    !> Takes the centre that is cheapest to merge to the best cluster to split. A try counts against
+    !> its clusters, so that others get a turn. Once missed clusters have been mended, the gains
     !> that are left come mostly from rearranging neighbours.
     function choose_swap(state, same_round, is_mending) result(move)
         type(swap_state), intent(inout) :: state
@@ -28,23 +29,23 @@ contains
         logical, intent(in) :: is_mending
         type(swap) :: move
 
-        real(dp) :: best, priority
+        real(dp) :: best, priority, gain
         integer :: cluster
 
         best = -1
         move%enlarged = 1
         do cluster = 1, state%count
-            priority = state%inertias(cluster) / (1 + penalty_per_try * state%additions(cluster))**2
+            priority = state%split_gains(cluster) / (1 + penalty_per_try &
+                * state%additions(cluster))**2
             if (.not. priority > best) cycle
             if (is_taken(cluster)) cycle
             move%enlarged = cluster
             best = priority
         end do
         state%additions(move%enlarged) = state%additions(move%enlarged) + 1
+        gain = best
         move%draw = uniform(state%stream)
-        move%removed = -1 - int(uniform(state%stream) * min(nearby_ranks, state%count - 1))
-        if (uniform(state%stream) < merge(0.0_dp, nearby_share, is_mending)) return
-
+        move%removed = 0
         best = huge(best)
         do cluster = 1, state%count
             priority = state%merge_costs(cluster) * (1 + penalty_per_try &
@@ -54,7 +55,14 @@ contains
             move%removed = cluster
             best = priority
         end do
-        if (move%removed > 0) state%removals(move%removed) = state%removals(move%removed) + 1
+        move%is_promising = gain > best
+        if (uniform(state%stream) < merge(0.0_dp, nearby_share, is_mending &
+            .or. move%is_promising)) move%removed = 0
+        if (move%removed > 0) then
+            state%removals(move%removed) = state%removals(move%removed) + 1
+        else
+            move%removed = -1 - int(uniform(state%stream) * min(nearby_ranks, state%count - 1))
+        end if
     contains
         !> With few clusters, a round's tries overlap whatever they are.
         logical function is_taken(cluster)
@@ -83,6 +91,9 @@ contains
 
         real(dp) :: left, weight
 
+        row = state%split_seeds(move%enlarged)
+        if (move%is_promising .and. can_spare(state%weights(move%enlarged), weight_of(data, &
+            int(row, int64)))) return
         left = move%draw * state%inertias(move%enlarged)
         row = state%first(move%enlarged)
         do while (row > 0)

@@ -8,10 +8,11 @@ module swap_search
     use arenas, only: arena
     use datasets, only: dataset
     use kinds, only: dp, int64
-    use loops, only: loop, loop_chunk, run_loop
+    use loops, only: loop, loop_chunk, resume_loop, run_loop
     use neighborhoods, only: copy_clusters, lay_out_neighborhood, measure_afresh, most_neighbors, &
         neighborhood, settle, swap_center
     use pacing, only: is_due, timer
+    use splits, only: estimate_split
     use swap_choices, only: choose_swap, costly_row, list_neighbors, swap
     use swap_states, only: lay_out_swap_state, link_row, swap_state, ward_cost
     use tuning, only: chosen, first_mending_tries, mending_gain, mends_per_try, most_overrun, &
@@ -40,11 +41,19 @@ module swap_search
         real(dp) :: gains(tries_in_a_round)
         integer :: stages(tries_in_a_round) = over
         integer, dimension(tries_in_a_round) :: rows, lanes  !< Of the new centre
+        integer(int64) :: surveyed = 0  !< Clusters whose splits have been estimated
         integer(int64) :: tries = 0, mends = 0
+        integer(int64) :: foreseen = 0  !< Promising swaps that were kept
         integer(int64) :: last_gain = 0, last_mend = 0  !< Tries until then
     contains
         procedure :: body => make_try
     end type swap_searcher
+
+    type, extends(loop) :: split_survey
+        type(swap_searcher), pointer :: search => null()
+    contains
+        procedure :: body => survey_clusters
+    end type split_survey
 
 contains
 
@@ -63,13 +72,17 @@ contains
 
     !> Goes on until a pause is due, and says whether the search is over.
     logical function search_swaps(self, threads, clock) result(complete)
-        type(swap_searcher), intent(inout) :: self
+        type(swap_searcher), intent(inout), target :: self
         integer, intent(in) :: threads
         type(timer), intent(inout) :: clock
 
+        type(split_survey) :: survey
         integer :: try
 
         complete = .false.
+        survey%search => self
+        if (.not. resume_loop(survey, self%surveyed, int(self%state%count, int64), 4, &
+            min(threads, tries_in_a_round), clock)) return
         do
             if (all(self%stages == over)) then
                 do try = 1, tries_in_a_round
@@ -90,10 +103,22 @@ contains
         end do
     contains
         logical function is_mending()
-            is_mending = self%tries - self%last_mend < first_mending_tries + self%mends &
-                / mends_per_try
+            is_mending = self%swaps(1)%is_promising .or. self%tries - self%last_mend &
+                < first_mending_tries + self%mends / mends_per_try
         end function is_mending
     end function search_swaps
+
+    subroutine survey_clusters(self, chunk)
+        class(split_survey), intent(inout) :: self
+        type(loop_chunk), intent(in) :: chunk
+
+        integer :: cluster
+
+        do cluster = int(chunk%first), int(chunk%last)
+            call estimate_split(self%search%state, self%search%data, cluster, &
+                self%search%around(chunk%thread)%panel)
+        end do
+    end subroutine survey_clusters
 
     !> Goes on with a try for a few milliseconds at most.
     subroutine make_try(self, chunk)
@@ -138,7 +163,8 @@ contains
 
         do while (any(self%gains > 0))
             best = maxloc(self%gains, dim=1, mask=self%gains > 0)
-            call adopt(self%state, self%around(best))
+            call adopt(self%state, self%data, self%around(best))
+            if (self%swaps(best)%is_promising) self%foreseen = self%foreseen + 1
             typical = sum(self%state%inertias) / self%state%count
             if (self%gains(best) > worthwhile_gain * typical) self%last_gain = self%tries
             if (self%gains(best) > mending_gain * typical) then
@@ -157,17 +183,22 @@ contains
         end do
     end subroutine keep_gains
 
-    subroutine adopt(state, around)
+    subroutine adopt(state, data, around)
         type(swap_state), intent(inout) :: state
-        type(neighborhood), intent(in) :: around
+        type(dataset), intent(in) :: data
+        type(neighborhood), intent(inout) :: around  !< Its panel serves as scratch
 
-        real(dp), parameter :: large_change = 0.1_dp  ! In weight: past tries then say little
+        real(dp), parameter :: large_change = 0.1_dp  ! Past tries then say little
         real(dp) :: cost
         integer :: entry, lane, other
+        logical :: is_changed(most_neighbors), has_seed(most_neighbors)
 
         do lane = 1, around%count
             associate (cluster => around%clusters(lane), weight => around%weights(lane))
-                if (abs(weight - state%weights(cluster)) > large_change * weight) then
+                is_changed(lane) = abs(weight - state%weights(cluster)) > large_change * weight &
+                    .or. abs(around%inertias(lane) - state%inertias(cluster)) > large_change &
+                    * around%inertias(lane)
+                if (is_changed(lane)) then
                     state%additions(cluster) = minval(state%additions)
                     state%removals(cluster) = minval(state%removals)
                 end if
@@ -178,10 +209,16 @@ contains
                 state%merge_costs(cluster) = huge(cost)
             end associate
         end do
+        has_seed = .false.
         do entry = around%length, 1, -1
-            call link_row(state, around%rows(entry), around%clusters(around%lanes(entry)))
+            lane = around%lanes(entry)
+            call link_row(state, around%rows(entry), around%clusters(lane))
+            if (around%rows(entry) == state%split_seeds(around%clusters(lane))) has_seed(lane) &
+                = .true.
         end do
-        do lane = 2, around%count
+        do lane = 1, around%count
+            if (is_changed(lane) .or. .not. has_seed(lane)) call estimate_split(state, data, &
+                around%clusters(lane), around%panel)
             do other = 1, lane - 1
                 associate (pair => around%clusters([lane, other]))
                     cost = ward_cost(state, pair(1), pair(2))

@@ -19,6 +19,9 @@ module swap_states
         real(dp), pointer, contiguous :: centers(:, :) => null(), weights(:) => null(), &
             inertias(:) => null()
         real(dp), pointer, contiguous :: merge_costs(:) => null()  !< Ward's, with a near cluster
+        !> What a second centre would gain, roughly, and a row to put it on.
+        real(dp), pointer, contiguous :: split_gains(:) => null()
+        integer, pointer, contiguous :: split_seeds(:) => null()
         !> Since it last changed: tries to add a centre in it, and to remove its own.
         integer, pointer, contiguous :: additions(:) => null(), removals(:) => null()
     end type swap_state
@@ -37,6 +40,8 @@ contains
         call take(memory, self%weights, [integer(int64) :: count])
         call take(memory, self%inertias, [integer(int64) :: count])
         call take(memory, self%merge_costs, [integer(int64) :: count])
+        call take(memory, self%split_gains, [integer(int64) :: count])
+        call take(memory, self%split_seeds, [integer(int64) :: count])
         call take(memory, self%additions, [integer(int64) :: count])
         call take(memory, self%removals, [integer(int64) :: count])
     end subroutine lay_out_swap_state

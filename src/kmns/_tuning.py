@@ -92,6 +92,8 @@ KEY_WORK_COLUMNS = 8
 SMALLEST_QUICK_SAMPLE = 512
 #: Rows searched for each centre: enough to show a missed cluster. Small data is searched whole.
 SEARCHED_PER_CENTER, SEARCHED_VALUES = 64, 1 << 13
+#: Rows of up to so many columns are cheap, and twice as many are searched.
+SHORT_ROW = 64
 #: Long rows make a try slow, so a cluster of them has fewer,
 MOST_VALUES_A_CLUSTER = 1 << 18
 #: and longer rows than this are left to k-means++.
@@ -103,9 +105,9 @@ ITERATIONS_BEFORE_SWAPS, ITERATIONS_BETWEEN_SEARCHES = 6, 2
 #: A search ends after a failure for each centre, and so many more. A try settles so many clusters.
 LEAST_PATIENCE, SWAP_NEIGHBORS = 8, 8
 #: Work for each centre, in values of rows: a few tries, and a share of one pass over the data.
-SWAP_WORK_PER_CENTER, SWAP_WORK_SHARE = 5000, 0.001
-#: More mends than so many, and this share of k, leave rows far from their best clusters.
-FEW_MENDS, MENDED_SHARE, MOST_SEARCHES = 3, 0.015, 5
+SWAP_WORK_PER_CENTER, SWAP_WORK_SHARE = 5000, 0.0004
+#: More mends than this share of k leave rows far from their best clusters.
+MENDED_SHARE, MOST_SEARCHES = 0.015, 5
 #: Each sample is so many times the last, and the first is worth drawing if it is this many.
 SAMPLE_GROWTH, LEAST_SAMPLE_GROWTH = 4, 2
 #: Later steps on a sample would fit its noise.

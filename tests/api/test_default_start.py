@@ -174,3 +174,13 @@ def test_weights_whose_products_would_underflow_count_as_zero():
     with pytest.warns(kmns.FewDistinctRowsWarning):
         result = kmns.kmeans([1e-135, 2e-135, 3e-135], 3, weights=[1, 1e-300, 1e-300], rng=0)
     assert_allclose(result.centers, 1e-135)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_small_clusters_are_told_apart_beside_large_ones_in_many_columns(seed):
+    """Two small ones that share a centre have less inertia than any large one."""
+    rng = np.random.default_rng(seed)
+    planted = np.repeat(np.arange(30), np.tile([60, 60, 600], 10))
+    X = rng.normal(6 * np.eye(30)[planted])
+    labels = kmns.kmeans(X, 30, rng=seed).labels
+    assert len({np.bincount(labels[planted == j]).argmax() for j in range(30)}) == 30

@@ -26,10 +26,13 @@ class SwapEffort(NamedTuple):
 
 
 class SwapCount(NamedTuple):
-    """Tries so far, and those that mended: that gained as much as finding a missed cluster does."""
+    """What a search has done so far."""
 
-    tries: int
-    mends: int
+    tries: int = 0
+    #: Swaps that gained as much as finding a missed cluster usually does.
+    mends: int = 0
+    #: Swaps that gained, where the split was expected to outweigh the merge.
+    foreseen: int = 0
 
 
 def try_swaps(

@@ -24,7 +24,9 @@ def auto_start(rows: MeasuredRows, geometry: Geometry, k: int, rng: np.random.Ge
     count = math.isqrt(_tuning.BRANCHES_SQUARED_PER_CENTER * k) if by_tree else k
     seeds = greedy_seeds(rows, count, rng, quick=True)
 
-    per_center = _tuning.TREE_ROWS_PER_CENTER if by_tree else _tuning.SEARCHED_PER_CENTER
+    per_center = _tuning.SEARCHED_PER_CENTER * (2 if columns <= _tuning.SHORT_ROW else 1)
+    if by_tree:
+        per_center = _tuning.TREE_ROWS_PER_CENTER
     sample = Sample(rows, seeds, sample_size(rows, k, per_center, _tuning.SEARCHED_VALUES), rng)
     if len(sample.rows.values) <= k:
         return greedy_seeds(rows, k, rng)
@@ -32,7 +34,8 @@ def auto_start(rows: MeasuredRows, geometry: Geometry, k: int, rng: np.random.Ge
         start = tree_partition(sample.rows, geometry, seeds, k, rng)
     else:
         start = partition_from(sample.rows, geometry, seeds, _tuning.ITERATIONS_BEFORE_SWAPS)
-    return sample.carry(_swapped(sample.rows, geometry, start, _effort(rows, k), rng), geometry)
+    effort = _effort(rows, k)
+    return sample.carry(_swapped(sample.rows, geometry, start, effort, by_tree, rng), geometry)
 
 
 def _is_quicker_by_tree(length: int, columns: int, k: int) -> bool:
@@ -43,8 +46,8 @@ def _is_quicker_by_tree(length: int, columns: int, k: int) -> bool:
 
 def _effort(rows: MeasuredRows, k: int) -> SwapEffort:
     length, columns = rows.values.shape
-    share = _tuning.SWAP_WORK_SHARE * length * (columns + _tuning.OVERHEAD_COLUMNS)
-    work = k * (_tuning.SWAP_WORK_PER_CENTER + share)
+    visits = _tuning.SWAP_WORK_SHARE * length * k
+    work = k * _tuning.SWAP_WORK_PER_CENTER + visits * (columns + _tuning.OVERHEAD_COLUMNS)
     return SwapEffort(_tuning.LEAST_PATIENCE + k, work, _tuning.SWAP_NEIGHBORS)
 
 
@@ -53,13 +56,16 @@ def _swapped(
     geometry: Geometry,
     start: Partition,
     effort: SwapEffort,
+    by_tree: bool,
     rng: np.random.Generator,
 ) -> Floats:
-    """Search by swaps, and again after Lloyd's steps while many clusters prove to be missed."""
+    """Search by swaps, and again after Lloyd's steps while clusters prove to be missed."""
     for searches_left in reversed(range(_tuning.MOST_SEARCHES)):
         search = SwapSearch(rows, start)
-        mends, centers = search.finish(effort, rng), search.centers()
-        if not searches_left or mends <= _tuning.FEW_MENDS + _tuning.MENDED_SHARE * len(centers):
+        count, centers = search.finish(effort, rng), search.centers()
+        # With a tree's many centres, steps are dear and some swaps are always promising.
+        found = count.mends if by_tree else count.foreseen
+        if not searches_left or found <= _tuning.MENDED_SHARE * len(centers):
             break
         start = partition_from(rows, geometry, centers, _tuning.ITERATIONS_BETWEEN_SEARCHES)
     return centers

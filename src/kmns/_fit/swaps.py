@@ -24,9 +24,9 @@ class SwapSearch:
             means = self._means(spherical=False) if rows.scales.size else self._centers
             yield from _core.try_swaps(rows, means, labels, effort, int(rng.integers(2**62)))
 
-    def finish(self, effort: SwapEffort, rng: np.random.Generator) -> int:
-        """Search to the end, and return the number of mends."""
-        return max((count.mends for count in self.run(effort, rng)), default=0)
+    def finish(self, effort: SwapEffort, rng: np.random.Generator) -> SwapCount:
+        """Search to the end, and say what it did."""
+        return max(self.run(effort, rng), default=SwapCount())
 
     def centers(self) -> Floats:
         """Return the best centres so far."""

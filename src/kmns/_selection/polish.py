@@ -26,4 +26,4 @@ def mended(
     work = k * _tuning.SWAP_WORK_PER_CENTER
     effort = SwapEffort(_tuning.LEAST_PATIENCE + k, work, _tuning.SWAP_NEIGHBORS)
     search = SwapSearch(sample, start)
-    return search.centers() if search.finish(effort, rng) else None
+    return search.centers() if search.finish(effort, rng).mends else None
