@@ -14,8 +14,8 @@ module splits
 
 contains
 
-    !> The better of setting the costliest row apart, and a few steps of 2-means on a plane through
-    !> the centre. Also notes the row that lies furthest on the lighter side, as a seed.
+    !> The better of setting the costliest row apart, and a few steps of 2-means. Also notes
+    !> the row that lies furthest on the lighter side, as a seed.
     subroutine estimate_split(state, data, cluster, scratch)
         type(swap_state), intent(inout) :: state
         type(dataset), intent(in) :: data
@@ -24,7 +24,7 @@ contains
 
         integer(int64) :: rows(most_split_rows), seed
         real(dp) :: heights(most_split_rows), weights(most_split_rows), costs(most_split_rows)
-        real(dp) :: upper, total, gain
+        real(dp) :: upper, total, gain, level
         integer :: count, entry, round
 
         call list_rows(rows(:min(most_split_rows, most_split_values / data%columns + 2)))
@@ -40,20 +40,22 @@ contains
             total = sum(weights(:count))
             weights(:count) = weights(:count) / total  ! Keeps the sums in range
             call subtract(data%x(:, seed), scale_of(data, seed), center, axis)
+            level = 0
             do round = 1, split_rounds
                 pull = 0
                 upper = 0
                 do entry = 1, count
                     call subtract(data%x(:, rows(entry)), scale_of(data, rows(entry)), center, gap)
-                    heights(entry) = quick_dot(data%columns, gap, axis)
+                    heights(entry) = quick_dot(data%columns, gap, axis) - level
                     upper = upper + merge(weights(entry), 0.0_dp, heights(entry) > 0)
                     call add(sign(weights(entry) / 2, heights(entry)), gap, pull)
                 end do
+                if (.not. upper * (1 - upper) > 1.0e-6_dp) return
                 axis = pull
+                gain = quick_dot(data%columns, axis, axis) / (upper * (1 - upper))
+                level = gain * (0.5_dp - upper)  ! Half way between the two sides' means
             end do
-            if (.not. upper * (1 - upper) > 1.0e-6_dp) return
-            gain = quick_dot(data%columns, axis, axis) / (upper * (1 - upper)) &
-                * state%weights(cluster)
+            gain = gain * state%weights(cluster)
         end associate
         if (.not. gain > state%split_gains(cluster)) return
         state%split_gains(cluster) = min(gain, state%inertias(cluster))

@@ -134,7 +134,7 @@ contains
                 state => self%state, data => self%data)
             if (stage == chosen_only) then
                 gain = 0
-                around%visits = around%visits + state%count / 2 + 1  ! For listing the neighbours
+                around%visits = around%visits + 2 * state%count  ! For listing the neighbours
                 row = costly_row(state, data, move)
                 stage = merge(under_way, over, row > 0)
                 if (stage == over) return

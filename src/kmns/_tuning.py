@@ -119,6 +119,8 @@ ITERATIONS_A_SAMPLE = 12
 FEWEST_TREE_CENTERS, TREE_WORK = 256, 1 << 24
 #: A row costs more in its branch, where seeds have trials, so branches outnumber their leaves.
 BRANCHES_SQUARED_PER_CENTER = 3
+#: With fewer rows for each centre, a mend is no sign of a missed cluster.
+ROWS_TO_MEND = 16
 #: Rows sampled for each leaf, and for each branch. With more, steps on all rows would be quicker.
 TREE_ROWS_PER_CENTER, COARSE_ROWS_PER_CENTER = 32, 128
 #: Lloyd's iterations for the branches; Hartigan-Wong's for the leaves, where Lloyd would stall.

@@ -181,7 +181,7 @@ def test_more_tries_find_less_inertia_and_none_is_no_search():
 def test_integer_is_the_number_of_failed_tries_that_end_the_search(watch):
     counts, (X, truth) = watch(swaps, "SwapCount"), grid(3)
     kmns.kmeans(X, init=centers_of(X, truth), rng=0, refine=200)
-    assert counts[-1][-1] == (200, 0)
+    assert counts[-1][-1] == (200, 0, 0)
 
 
 def test_try_pauses_at_any_row_with_the_same_result(force, watch):

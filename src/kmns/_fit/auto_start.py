@@ -63,8 +63,9 @@ def _swapped(
     for searches_left in reversed(range(_tuning.MOST_SEARCHES)):
         search = SwapSearch(rows, start)
         count, centers = search.finish(effort, rng), search.centers()
-        # With a tree's many centres, steps are dear and some swaps are always promising.
-        found = count.mends if by_tree else count.foreseen
+        found = count.foreseen
+        if by_tree:  # Steps are dear, some swaps always promise, and any mends a tiny cluster
+            found = count.mends * (len(rows.values) >= _tuning.ROWS_TO_MEND * len(centers))
         if not searches_left or found <= _tuning.MENDED_SHARE * len(centers):
             break
         start = partition_from(rows, geometry, centers, _tuning.ITERATIONS_BETWEEN_SEARCHES)
