@@ -29,6 +29,7 @@ sources = files(
   'bounds/searches.f90',
   'partition/cycles.f90',
   'partition/partitions.f90',
+  'partition/spherical_transfers.f90',
   'partition/summing.f90',
   'partition/sums.f90',
   'partition/transfers.f90',

@@ -75,12 +75,12 @@ contains
             block%wasted = 0
         end associate
         call freeze_centers(finder, clusters%centers)
-        call set_floors(clusters%count, clusters%weights, finder%drift%total, self%floors, &
+        call set_floors(clusters%count, clusters%masses, finder%drift%total, self%floors, &
             self%floor_shares, self%void_until, self%drift_or_void)
     contains
-        subroutine set_floors(k, weights, drift, floors, shares, void_until, drift_or_void)
+        subroutine set_floors(k, masses, drift, floors, shares, void_until, drift_or_void)
             integer, intent(in) :: k
-            real(dp), intent(in) :: weights(k)
+            real(dp), intent(in) :: masses(k)
             real(sp), intent(in) :: drift(k)
             real(dp), intent(inout) :: floors(k)
             real(sp), intent(inout) :: shares(k), drift_or_void(k)
@@ -89,13 +89,13 @@ contains
             integer :: cluster
 
             do cluster = 1, k
-                if (weights(cluster) < floors(cluster)) then
+                if (masses(cluster) < floors(cluster)) then
                     ! Two passes, since the last one of a stage stops short.
                     void_until(cluster) = self%steps + self%cursor + 2 * data%rows
                 end if
-                if (weights(cluster) < floors(cluster) &
-                        .or. weights(cluster) > floor_renewal * floors(cluster)) then
-                    floors(cluster) = floor_below * weights(cluster)
+                if (masses(cluster) < floors(cluster) &
+                        .or. masses(cluster) > floor_renewal * floors(cluster)) then
+                    floors(cluster) = floor_below * masses(cluster)
                     shares(cluster) = real(min(self%heaviest / floors(cluster), greatest_share), sp)
                 end if
                 drift_or_void(cluster) = drift(cluster) + merge(far_away, 0.0_sp, &
@@ -129,7 +129,7 @@ contains
         end if
         self%block%longest_drift = max(self%block%longest_drift, drift%recent(cluster))
         self%block%used_up = max(self%block%used_up, 2 * self%block%longest_drift)
-        if (clusters%weights(cluster) < self%floors(cluster)) then
+        if (clusters%masses(cluster) < self%floors(cluster)) then
             self%block%used_up = far_away
             self%drift_or_void(cluster) = drift%total(cluster) + far_away
         end if
@@ -193,7 +193,7 @@ contains
     !> A row's margin over its second choice, from bounds on its distances to both centres.
     !>
     !> It stays while near < far * sqrt((1 - p) / (1 + q)), where p and q are its shares of the
-    !> two clusters' weights. With s = p + q, that root is at least 1 - (s + s**2) / 2.
+    !> two clusters' masses. With s = p + q, that root is at least 1 - (s + s**2) / 2.
     elemental real(sp) function margin_of(near, far, s)
         real(sp), intent(in) :: near, far, s
 

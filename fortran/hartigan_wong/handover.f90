@@ -27,7 +27,7 @@ module handover
         type(partition) :: clusters
         type(center_finder), pointer :: finder => null()
         type(dataset) :: data
-        real(dp) :: lightest  !< Cluster's weight
+        real(dp) :: lightest  !< Cluster's mass
     contains
         procedure :: body => cancel_if_in_doubt
     end type doubt_search
@@ -51,7 +51,7 @@ contains
         logical :: complete
 
         work = doubt_search(lloyd=lloyd, clusters=clusters, finder=finder, data=data, &
-            lightest=minval(clusters%weights))
+            lightest=minval(clusters%masses))
         complete = resume_loop(work, cursor, data%rows, lloyd%moves%chunk, finder%threads, clock)
         started = work%cancelled .or. .not. chosen(path_handover, .true.)
         ifault = paused

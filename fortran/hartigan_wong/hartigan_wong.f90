@@ -5,7 +5,8 @@
 !>
 !> Rounding in the paper's running means can make a swap look like a gain both ways, so that it
 !> never ends. When that shows, the run goes on from exact sums, with real gains only. A run with
-!> weights, or one that follows Lloyd, has no original to match and works so from the start.
+!> weights or unit rows, or one that follows Lloyd, has no original to match and works so from the
+!> start.
 module hartigan_wong
     use blocks, only: certainly_stays, look_ahead, next_due_row, note_change, open_block
     use cycles, only: has_repeated, start_watch
@@ -23,11 +24,11 @@ module hartigan_wong
     use status, only: converged, empty_cluster, iteration_limit, paused, run_progress
     use summing, only: sum_rows
     use targets, only: adopt_targets, drop_target, freeze_factors, list_contenders, &
-        note_departure, target_stands
+        note_mass, target_stands
     use transfer_checks, only: check_turns
     use transfer_states, only: assigning, between_iterations, enter_phase, optimal_transfer, &
         quick_transfer, summing_rows, transfer_state
-    use transfers, only: can_leave, is_real_gain, joining_factor, leaving_factor, transfer_row
+    use transfers, only: can_leave, is_real_gain, joining_factor, saving_of, transfer_row
     use tuning, only: idle_turn_cost, idle_turn_cost_per_column
     implicit none (type, external)
     private
@@ -173,7 +174,7 @@ contains
         end if
 
         target = self%block%targets(row - self%block%first + 1)
-        stands = is_open(target) .and. target_stands(self, clusters, finder, row, weight, target)
+        stands = is_open(target) .and. target_stands(self, clusters, finder, data, row, target)
         if (stands .and. certainly_stays(self, finder%drift, row, own, target)) then
             self%second(row) = target
             return
@@ -193,7 +194,8 @@ contains
         if (.not. is_real_gain(clusters, data, row, best, saving, least_cost)) return
         call swap(self, clusters, finder, data, progress, row, &
             live_until=self%optimal_steps + row + data%rows)
-        call note_departure(self, clusters, finder, own)
+        call note_mass(self, clusters, finder, own)
+        if (data%spherical) call note_mass(self, clusters, finder, best)  ! A row can shorten a sum
         self%idle_since = self%optimal_steps + row
     contains
         !> Beyond its second choice, a row tries a cluster only if that or its own is live.
@@ -204,15 +206,23 @@ contains
                 self%optimal_steps + row < max(self%live_until(own), self%live_until(cluster))
         end function is_open
 
+        real(dp) function cost_of(cluster, square)
+            integer, intent(in) :: cluster
+            real(dp), intent(in) :: square
+
+            cost_of = square * joining_factor(clusters, data, row, cluster, square)
+        end function cost_of
+
         !> The paper's comparison: the second choice first, then the others in order.
         subroutine compare_clusters()
             real(dp) :: factor
 
             best = self%second(row)
-            least_cost = self%squares(2) * joining_factor(clusters%weights(best), weight)
+            least_cost = cost_of(best, self%squares(2))
             close_call = .false.
             do entry = 3, count
-                factor = joining_factor(clusters%weights(self%listed(entry)), weight)
+                factor = joining_factor(clusters, data, row, self%listed(entry), &
+                    self%squares(entry))
                 if (.not. is_close_call(least_cost, self%squares(entry) * factor)) cycle
                 if (is_close_call(self%squares(entry) * factor, least_cost)) close_call = .true.
                 if (self%squares(entry) < least_cost / factor) then
@@ -220,7 +230,7 @@ contains
                     least_cost = self%squares(entry) * factor
                 end if
             end do
-            saving = self%squares(1) * leaving_factor(clusters, own, weight)
+            saving = saving_of(clusters, data, row, self%squares(1))
             gains = least_cost < saving
             if (is_close_call(min(least_cost, saving), max(least_cost, saving))) close_call = .true.
         end subroutine compare_clusters
@@ -242,8 +252,7 @@ contains
             contenders = 1
             if (.not. stands) then
                 call list_contenders(self%block, clusters, finder, row, weight, &
-                    min(to_target * joining_factor(clusters%weights(target), weight), &
-                    self%squares(2) * joining_factor(clusters%weights(self%second(row)), weight)), &
+                    min(cost_of(target, to_target), cost_of(self%second(row), self%squares(2))), &
                     self%listed(3:), contenders)
             end if
             count = 2
@@ -308,7 +317,7 @@ contains
         type(run_progress), intent(inout) :: progress
         integer(int64), intent(in) :: row
 
-        real(dp) :: weight, squares(2)
+        real(dp) :: weight, squares(2), saving, factor, break_even
         integer :: own, second
 
         weight = weight_of(data, row)
@@ -321,14 +330,15 @@ contains
 
         squares(1) = quick_square(data, row, clusters%centers(:, own))
         squares(2) = quick_square(data, row, clusters%centers(:, second))
-        if (is_close_call(min(squares(2), break_even()), max(squares(2), break_even()))) then
+        call find_break_even()
+        if (is_close_call(min(squares(2), break_even), max(squares(2), break_even))) then
             call exact_squares(data, row, clusters%centers, [own, second], squares)
+            call find_break_even()
         end if
-        if (.not. squares(2) < break_even()) then
+        if (.not. squares(2) < break_even) then
             self%block%wasted = self%block%wasted + idle_turn_cost &
                 + idle_turn_cost_per_column * data%columns
-        else if (is_real_gain(clusters, data, row, second, squares(1) * leaving_factor(clusters, &
-            own, weight), squares(2) * joining_factor(clusters%weights(second), weight))) then
+        else if (is_real_gain(clusters, data, row, second, saving, squares(2) * factor)) then
             call swap(self, clusters, finder, data, progress, row, &
             live_until=self%optimal_steps + data%rows + 1)
             self%idle_since = self%optimal_steps
@@ -336,10 +346,11 @@ contains
         end if
     contains
         !> The squared distance to the second choice at which a swap gains nothing.
-        real(dp) function break_even()
-            break_even = squares(1) * leaving_factor(clusters, own, weight) &
-                / joining_factor(clusters%weights(second), weight)
-        end function break_even
+        subroutine find_break_even()
+            saving = saving_of(clusters, data, row, squares(1))
+            factor = joining_factor(clusters, data, row, second, squares(2))
+            break_even = saving / factor
+        end subroutine find_break_even
     end subroutine try_second_choice
 
     !> Moves a row to its second choice, and records that both clusters have changed.

@@ -1,7 +1,8 @@
 !> The serial half of the optimal-transfer lookahead: whether a row's target still stands once
-!> transfers have moved the centres and changed the clusters' weights, and what to try if not.
+!> transfers have moved the centres and changed the clusters' masses, and what to try if not.
 module targets
     use blocks, only: greatest_share
+    use datasets, only: dataset, weight_of
     use drifts, only: slack
     use error_bounds, only: far_away, trusted_radius
     use finders, only: center_finder, update_bounds
@@ -13,7 +14,7 @@ module targets
     use tuning, only: allowed_shrinkage, bound_test_cost, most_groups
     implicit none (type, external)
     private
-    public :: freeze_factors, note_departure, target_stands, list_contenders, drop_target
+    public :: freeze_factors, note_mass, target_stands, list_contenders, drop_target
     public :: adopt_targets
 
     real(dp), parameter :: underflow_margin = 1.0e-250_dp
@@ -33,7 +34,7 @@ contains
         self%block%shrinkage = 1 - slack
         self%joining%discounts = 0
         do cluster = 1, clusters%count
-            share = real(min(self%heaviest / clusters%weights(cluster), greatest_share), sp)
+            share = real(min(self%heaviest / clusters%masses(cluster), greatest_share), sp)
             if (share == real(greatest_share, sp)) call shrink_to(self%block, 0.0_sp)
             self%joining%shares(finder%screen%place_of(cluster)) = share
             associate (discount => self%joining%discounts(finder%bounds%slot_of(cluster)))
@@ -42,8 +43,8 @@ contains
         end do
     end subroutine freeze_factors
 
-    !> Allows for a cluster that has become lighter, and so cheaper to join, since the freeze.
-    subroutine note_departure(self, clusters, finder, cluster)
+    !> Allows for a cluster that may have become lighter, and so cheaper to join, since the freeze.
+    subroutine note_mass(self, clusters, finder, cluster)
         type(transfer_state), intent(inout) :: self
         type(partition), intent(in) :: clusters
         type(center_finder), intent(in) :: finder
@@ -51,9 +52,9 @@ contains
 
         associate (frozen => self%joining%shares(finder%screen%place_of(cluster)))
             call shrink_to(self%block, (1 - slack) &
-                * real((1 + frozen) / (1 + self%heaviest / clusters%weights(cluster)), sp))
+                * real((1 + frozen) / (1 + self%heaviest / clusters%masses(cluster)), sp))
         end associate
-    end subroutine note_departure
+    end subroutine note_mass
 
     subroutine shrink_to(block, ratio)
         type(row_block), intent(inout) :: block
@@ -64,21 +65,25 @@ contains
     end subroutine shrink_to
 
     !> Whether the row's target is still, beyond doubt, the cheapest cluster for it to join.
-    pure logical function target_stands(self, clusters, finder, row, weight, target)
+    pure logical function target_stands(self, clusters, finder, data, row, target)
         type(transfer_state), intent(in) :: self
         type(partition), intent(in) :: clusters
         type(center_finder), intent(in) :: finder
+        type(dataset), intent(in) :: data
         integer(int64), intent(in) :: row
-        real(dp), intent(in) :: weight
         integer, intent(in) :: target
 
-        real(dp) :: to_target, limit
+        real(dp) :: weight, to_target, limit
         real(sp) :: to_others
         integer :: entry
 
         to_target = self%to_second(row) + finder%drift%total(target) + finder%drift%recent(target)
-        limit = to_target**2 * clusters%weights(target) / (clusters%weights(target) + weight) &
-            * (1 + slack) + tiny(1.0_sp)
+        weight = weight_of(data, row)
+        limit = to_target**2
+        ! On the sphere, this factor is only a lower bound.
+        if (.not. data%spherical) limit = limit * clusters%masses(target) &
+            / (clusters%masses(target) + weight)
+        limit = limit * (1 + slack) + tiny(1.0_sp)
         to_others = self%block%to_others(row - self%block%first + 1) * self%block%shrinkage
         target_stands = to_target < trusted_radius .and. real(max(0.0_sp, to_others), dp)**2 > limit
         if (real(max(0.0_sp, to_others - self%block%longest_drift), dp)**2 > limit) return
@@ -88,7 +93,7 @@ contains
                 if (cluster == target .or. cluster == clusters%labels(row)) cycle
                 target_stands = .not. may_contend(bound_on(finder%bounds, row, cluster), &
                     to_others, &
-                    finder%drift%recent(cluster), clusters%weights(cluster), weight, limit)
+                    finder%drift%recent(cluster), clusters%masses(cluster), weight, limit)
             end associate
             if (.not. target_stands) return
         end do
@@ -96,13 +101,12 @@ contains
 
     !> Whether joining a cluster may cost no more than `limit`, given bounds from the freeze on the
     !> distance to it and on the root of that cost.
-    elemental logical function may_contend(distance, root_cost, drift, cluster_weight, weight, &
-        limit)
+    elemental logical function may_contend(distance, root_cost, drift, mass, weight, limit)
         real(sp), intent(in) :: distance, root_cost, drift
-        real(dp), intent(in) :: cluster_weight, weight, limit
+        real(dp), intent(in) :: mass, weight, limit
 
-        may_contend = max(real(max(0.0_sp, distance - drift), dp)**2 * cluster_weight &
-            - limit * (cluster_weight + weight) - underflow_margin, &
+        may_contend = max(real(max(0.0_sp, distance - drift), dp)**2 * mass &
+            - limit * (mass + weight) - underflow_margin, &
             real(max(0.0_sp, root_cost - drift), dp)**2 - limit) <= 0
     end function may_contend
 
@@ -127,7 +131,7 @@ contains
             length = min(stride, clusters%count - done)
             call sift(finder%bounds%stored(:, row), finder%bounds%drift, &
                 finder%bounds%slot_of(done + 1:), finder%drift%recent(done + 1:), &
-                clusters%weights(done + 1:))
+                clusters%masses(done + 1:))
             if (target > done .and. target <= done + length) flagged(target - done) = flag(.true.)
             call list_flagged(length, flagged, contenders(count + 1:), listed)
             contenders(count + 1:count + listed) = contenders(count + 1:count + listed) + done
@@ -136,17 +140,17 @@ contains
         block%wasted = block%wasted + bound_test_cost * clusters%count &
             + count * size(clusters%centers, 1, int64)
     contains
-        subroutine sift(stored, drift, slot_of, recent, weights)
+        subroutine sift(stored, drift, slot_of, recent, masses)
             real(sp), intent(in) :: stored(finder%bounds%slots), drift(finder%bounds%slots)
             integer, intent(in) :: slot_of(length)
             real(sp), intent(in) :: recent(length)
-            real(dp), intent(in) :: weights(length)
+            real(dp), intent(in) :: masses(length)
 
             real(sp) :: bound(most_groups * lanes)
 
             bound(:size(stored)) = stored - drift
             flagged(:length) = flag(may_contend(bound(slot_of), block%to_others(row - block%first &
-                + 1) * block%shrinkage, recent, weights, weight, limit))
+                + 1) * block%shrinkage, recent, masses, weight, limit))
         end subroutine sift
     end subroutine list_contenders
 

@@ -8,7 +8,7 @@ module transfer_checks
     use partitions, only: partition
     use targets, only: list_contenders, target_stands
     use transfer_states, only: optimal_transfer, transfer_state
-    use transfers, only: can_leave, joining_factor, leaving_factor
+    use transfers, only: can_leave, joining_factor, saving_of
     implicit none (type, external)
     private
     public :: check_turns, check_handover
@@ -23,12 +23,15 @@ contains
         integer(int64), intent(in) :: row
         real(dp), intent(out) :: costs(clusters%count), saving
 
+        integer :: cluster
+
         associate (own => clusters%labels(row), weight => weight_of(data, row))
             is_priced = is_sampled(data, row, clusters%count) .and. can_leave(clusters, own, weight)
             if (.not. is_priced) return
             costs = true_squares(data, row, clusters%centers)
-            saving = costs(own) * leaving_factor(clusters, own, weight)
-            costs = costs * joining_factor(clusters%weights, weight)
+            saving = saving_of(clusters, data, row, costs(own))
+            costs = costs * joining_factor(clusters, data, row, &
+                [(cluster, cluster=1, clusters%count)], costs)
             costs(own) = huge(saving)
         end associate
     end function is_priced
@@ -57,7 +60,7 @@ contains
                 other = state%block%targets(row - state%block%first + 1)
                 call check_stored(finder, data, row, clusters%centers, [own, other])
                 call forbid(minloc(costs, dim=1) /= other .and. (row < due .or. target_stands( &
-                    state, clusters, finder, row, weight_of(data, row), other)), &
+                    state, clusters, finder, data, row, other)), &
                     "a row's target is not the cheapest cluster to join")
                 call list_contenders(copy%block, clusters, finder, row, weight_of(data, row), &
                     minval(costs), listed, count)
@@ -65,7 +68,7 @@ contains
             end if
             call forbid(row < due .and. costs(other) < saving, "a skipped row could gain")
             margin = (sqrt(costs(other)) - sqrt(saving)) * finder%screen%scale &
-                / sqrt(leaving_factor(clusters, own, weight_of(data, row)))
+                * sqrt(max(0.0_dp, 1 - weight_of(data, row) / clusters%masses(own)))
             call forbid(state%margins(row) - sum(real(state%drift_or_void([own, other]), dp) &
                 + finder%drift%recent([own, other])) > max(margin, 0.0_dp), &
                 "a transfer margin is too wide")

@@ -53,7 +53,7 @@ module transfer_states
         ! By row
         integer, pointer, contiguous :: second(:) => null()  !< Second choice (IC2)
         !> How far the row's two centres may drift before a swap could gain, stored with their total
-        !> drifts. It holds while neither cluster's weight falls below its floor.
+        !> drifts. It holds while neither cluster's mass falls below its floor.
         real(sp), pointer, contiguous :: margins(:) => null()
         real(sp), pointer, contiguous :: to_second(:) => null()  !< A stored upper bound
 
@@ -111,7 +111,7 @@ contains
         integer, intent(in) :: phase, exclusions
 
         self%interrupted = between_iterations
-        self%exact = data%weighted
+        self%exact = data%weighted .or. data%spherical
         self%exclusions = exclusions
         self%steps = 0
         self%optimal_steps = 0

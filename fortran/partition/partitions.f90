@@ -18,6 +18,8 @@ module partitions
         logical :: follows_sums  !< Whether the centres are the means that `totals` gives
         integer, pointer, contiguous :: labels(:) => null()
         real(dp), pointer, contiguous :: centers(:, :) => null(), weights(:) => null()
+        !> How firmly a centre resists a transfer: its weight, or the length of a sum of unit rows.
+        real(dp), pointer, contiguous :: masses(:) => null()
         real(dp), pointer, contiguous :: roundings(:) => null()  !< No exact mean is further off
         integer(int64), pointer, contiguous :: members(:) => null()  !< Rows of positive weight
         type(cluster_sums) :: totals
@@ -45,6 +47,7 @@ contains
         call take(memory, self%centers, [integer(int64) :: columns, count])
         call take(memory, self%roundings, [integer(int64) :: count])
         call take(memory, self%weights, [integer(int64) :: count])
+        call take(memory, self%masses, [integer(int64) :: count])
         call take(memory, self%members, [integer(int64) :: count])
         call lay_out_sums(self%totals, memory, columns, count)
     end subroutine lay_out_partition
@@ -93,16 +96,19 @@ contains
         integer, intent(in) :: cluster
         logical, intent(in) :: after_moves  !< Whether rows have been taken out of its sum
 
+        real(dp) :: length
         logical :: reliable
 
         associate (center => self%centers(:, cluster), rounding => self%roundings(cluster), &
                 weight => self%weights(cluster))
-            call take_mean(self%totals, cluster, data%spherical, center, rounding, weight, reliable)
+            call take_mean(self%totals, cluster, data%spherical, center, rounding, weight, &
+                reliable, length)
             if (after_moves .and. .not. reliable) then
                 call sum_cluster_afresh(self%totals, data, self%labels, cluster)
                 call take_mean(self%totals, cluster, data%spherical, center, rounding, weight, &
-                    reliable)
+                    reliable, length)
             end if
+            self%masses(cluster) = weight * length
             call measure_drift(drift, cluster, center)
         end associate
         self%members(cluster) = members_in(self%totals, cluster)
@@ -159,5 +165,6 @@ contains
             call measure_drift(drift, cluster, self%centers(:, cluster))
             self%members(cluster) = members_in(self%totals, cluster)
         end do
+        self%masses = self%weights
     end subroutine center_on_plain_means
 end module partitions

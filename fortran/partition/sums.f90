@@ -11,10 +11,12 @@ module sums
     private
     public :: lay_out_sums, add_rows, take_mean, take_plain_mean, members_in
     public :: is_as_if_fresh, normalize, unrounded_square, sum_cluster_afresh, weight_without
+    public :: measure_rest
 
     integer, parameter :: high = 1, low = 2
     !> Beyond this share of a sum, a low part's own rounding could reach the mean's last digits.
     real(dp), parameter :: largest_low_part = 1.0e-4_dp
+    real(dp), parameter :: shortest_mean = 1.0e-100_dp  !< That has a direction
 
     type, public :: cluster_sums
         integer :: columns
@@ -150,14 +152,16 @@ contains
     end subroutine add_rows
 
     !> A cluster's mean or its direction, how far rounding has moved that, and its weight.
-    subroutine take_mean(self, cluster, spherical, mean, rounding, weight, reliable)
+    subroutine take_mean(self, cluster, spherical, mean, rounding, weight, reliable, length)
         type(cluster_sums), intent(inout) :: self
         integer, intent(in) :: cluster
         logical, intent(in) :: spherical
         real(dp), intent(inout) :: mean(self%columns)  !< Stays, if unit rows cancel
         real(dp), intent(out) :: rounding, weight
         logical, intent(out) :: reliable  !< False once huge rows have come and gone
+        real(dp), intent(out), optional :: length  !< Of the mean of unit rows; otherwise 1
 
+        if (present(length)) length = merge(shortest_mean, 1.0_dp, spherical)
         call divide(self%columns, self%totals(:, :, cluster))
     contains
         subroutine divide(columns, total)
@@ -179,13 +183,13 @@ contains
             rounding = 2 * epsilon(weight) * sqrt(real(columns, dp)) * magnitude
             reliable = noise <= largest_low_part * magnitude * weight &
                 .and. abs(total(columns + 1, low)) <= largest_low_part * weight
-            if (spherical .and. magnitude < 1.0e-100_dp) return
+            if (spherical .and. magnitude < shortest_mean) return
             do column = 1, columns
                 quotient = (total(column, high) + total(column, low)) / weight
                 mean(column) = quotient + remainder_of(total(column, high), total(column, low), &
                     quotient, weight, weight_low)
             end do
-            if (spherical) call normalize(mean)
+            if (spherical) call normalize(mean, length)
         end subroutine divide
     end subroutine take_mean
 
@@ -233,14 +237,44 @@ contains
         end function term
     end function unrounded_square
 
+    !> The length of the sum of a unit row's fellows, and the square from the row to its direction.
+    pure subroutine measure_rest(self, cluster, data, row, length, square)
+        type(cluster_sums), intent(in) :: self
+        integer, intent(in) :: cluster
+        type(dataset), intent(in) :: data
+        integer(int64), intent(in) :: row
+        real(dp), intent(out) :: length, square
+
+        real(dp) :: weight, rest
+
+        weight = weight_of(data, row)
+        rest = weight_without(self, cluster, weight)
+        associate (total => self%totals(:self%columns, :, cluster), x => data%x(:, row), &
+                factor => scale_of(data, row))
+            length = sqrt(sum(mean_without(total(:, high), total(:, low), x * factor)**2))
+            square = sum((x * factor - mean_without(total(:, high), total(:, low), x * factor) &
+                / max(length, shortest_mean))**2)
+        end associate
+        length = length * rest
+    contains
+        elemental real(dp) function mean_without(sum_high, sum_low, value)
+            real(dp), intent(in) :: sum_high, sum_low, value
+
+            mean_without = ((sum_high - weight * value) &
+                + (sum_low - product_error(weight, value))) / rest
+        end function mean_without
+    end subroutine measure_rest
+
     !> Scales the mean of unit rows to unit length, unless it has that within rounding: the mean of
     !> equal rows must stay on them.
-    pure subroutine normalize(mean)
+    pure subroutine normalize(mean, old_length)
         real(dp), intent(inout), contiguous :: mean(:)
+        real(dp), intent(out), optional :: old_length
 
         real(dp) :: length
 
         length = sqrt(sum(mean**2))
+        if (present(old_length)) old_length = length
         if (abs(length - 1) > (size(mean) + 4) * epsilon(length)) mean = mean / length
     end subroutine normalize
 

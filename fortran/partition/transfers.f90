@@ -8,23 +8,47 @@ module transfers
     use drifts, only: center_drift, measure_drift
     use kinds, only: dp, int64, wp
     use partitions, only: center_on_mean, partition
+    use spherical_transfers, only: is_spherical_gain, spherical_joining_factor, spherical_saving
     use sums, only: add_rows, unrounded_square, weight_without
     implicit none (type, external)
     private
-    public :: joining_factor, leaving_factor, can_leave, is_real_gain, transfer_row
+    public :: joining_factor, saving_of, can_leave, is_real_gain, transfer_row
 
 contains
 
     !> Rise in the sum of squares when a row joins a cluster, per unit of squared distance (AN2).
     !> It is below 1 because the centre moves towards the row.
-    elemental function joining_factor(cluster_weight, row_weight) result(factor)
-        real(dp), intent(in) :: cluster_weight, row_weight
+    elemental function joining_factor(clusters, data, row, cluster, square) result(factor)
+        type(partition), intent(in) :: clusters
+        type(dataset), intent(in) :: data
+        integer(int64), intent(in) :: row
+        integer, intent(in) :: cluster
+        real(dp), intent(in) :: square  !< From the row to the centre
         real(dp) :: factor
 
-        factor = cluster_weight / (cluster_weight + row_weight)
+        if (data%spherical) then
+            factor = spherical_joining_factor(clusters, data, row, cluster, square)
+        else
+            factor = clusters%weights(cluster) / (clusters%weights(cluster) + weight_of(data, row))
+        end if
     end function joining_factor
 
-    !> Fall in the sum of squares when a row leaves its cluster, likewise (AN1).
+    !> Fall in the sum of squares when a row leaves its cluster.
+    pure function saving_of(clusters, data, row, square) result(saving)
+        type(partition), intent(in) :: clusters
+        type(dataset), intent(in) :: data
+        integer(int64), intent(in) :: row
+        real(dp), intent(in) :: square  !< From the row to its own centre
+        real(dp) :: saving
+
+        if (data%spherical) then
+            saving = spherical_saving(clusters, data, row, square)
+        else
+            saving = square * leaving_factor(clusters, clusters%labels(row), weight_of(data, row))
+        end if
+    end function saving_of
+
+    !> That fall per unit of squared distance, if centres are means (AN1).
     pure function leaving_factor(clusters, cluster, row_weight) result(factor)
         type(partition), intent(in) :: clusters
         integer, intent(in) :: cluster
@@ -66,18 +90,18 @@ contains
         real(dp), intent(in) :: saving, cost  !< Of leaving and joining, by the rounded centres
 
         real(dp), parameter :: least_gain = 1.0e-12_dp
-        real(dp) :: weight, leaving
+        real(dp) :: leaving, square
         integer :: from
 
         is_real_gain = .true.
-        if (.not. clusters%follows_sums) return
+        if (data%spherical) is_real_gain = is_spherical_gain(data%columns, saving, cost)
+        if (data%spherical .or. .not. clusters%follows_sums) return
         from = clusters%labels(row)
-        weight = weight_of(data, row)
-        leaving = leaving_factor(clusters, from, weight)
+        leaving = leaving_factor(clusters, from, weight_of(data, row))
         if (.not. is_close_call((sqrt(cost) + clusters%roundings(to) &
             + sqrt(leaving) * clusters%roundings(from))**2, saving)) return
-        is_real_gain = unrounded_square(clusters%totals, to, data%x(:, row)) &
-            * joining_factor(clusters%weights(to), weight) &
+        square = unrounded_square(clusters%totals, to, data%x(:, row))
+        is_real_gain = square * joining_factor(clusters, data, row, to, square) &
             < unrounded_square(clusters%totals, from, data%x(:, row)) * leaving * (1 - least_gain)
     end function is_real_gain
 
@@ -105,6 +129,7 @@ contains
             else
                 call update_running_mean(data%columns, clusters%centers(:, cluster), &
                     clusters%weights(cluster), data%x(:, row), real(direction, dp))
+                clusters%masses(cluster) = clusters%weights(cluster)
                 clusters%members(cluster) = clusters%members(cluster) + direction
                 call measure_drift(drift, cluster, clusters%centers(:, cluster))
             end if

@@ -179,9 +179,8 @@ def test_bad_weights_are_refused_by_name(weights):
         {"k": 4, "init": X[:3]},
         {"init": X[:3], "n_init": 2},
         {"k": 3, "algorithm": "hartigan-wong", "metric": "manhattan"},
-        {"k": 3, "algorithm": "hartigan-wong", "metric": "cosine"},
     ],
-    ids=["two-counts", "starts-from-given-centres", "manhattan-transfers", "cosine-transfers"],
+    ids=["two-counts", "starts-from-given-centres", "manhattan-transfers"],
 )
 def test_conflicting_options_are_refused(options):
     refusal(kmns.InputError, kmns.kmeans, X, **options)

@@ -36,11 +36,12 @@ def test_default_ends_converged_where_no_move_gains(name, kind, tune):
 
 @pytest.mark.usefixtures("tail")
 @pytest.mark.parametrize("seed", range(5))
-def test_cosine_ends_with_every_row_at_its_nearest_centre(seed):
+def test_cosine_ends_where_no_move_gains(seed):
     X = noise(3000, 3)
     result = kmns.kmeans(X, 6, metric="cosine", rng=seed)
     assert result.converged
     assert_consistent(X, result, metric="cosine")
+    assert_hartigan_optimal(X, result, metric="cosine")
 
 
 def test_watching_changes_no_bit_and_shows_the_tail(tail, tune):

@@ -73,7 +73,7 @@ def odd_table(seed):
 def test_kmeans_and_its_model_are_right_on_odd_tables(seed):
     rng, table, X, k = odd_table(seed)
     metric = pick(rng, METRICS if X.any(axis=1).all() else METRICS[:2])
-    algorithm = pick(rng, ALGORITHMS if metric == "euclidean" else ALGORITHMS[:2])
+    algorithm = pick(rng, ALGORITHMS if metric != "manhattan" else ALGORITHMS[:2])
     weights = weights_of(
         pick(rng, [None, "counts", "skewed"][: 3 - (metric == "manhattan")]), len(X)
     )
@@ -86,8 +86,8 @@ def test_kmeans_and_its_model_are_right_on_odd_tables(seed):
     assert result.converged
     if result.sizes.all():
         assert_consistent(X, result, weights, metric)
-        if metric == "euclidean" and algorithm != "lloyd":
-            assert_hartigan_optimal(X, result, weights)
+        if metric != "manhattan" and algorithm != "lloyd":
+            assert_hartigan_optimal(X, result, weights, metric)
     elif metric != "cosine":
         assert (result.inertia, np.count_nonzero(result.sizes)) == (0, len(np.unique(X, axis=0)))
 

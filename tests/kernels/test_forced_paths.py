@@ -103,6 +103,15 @@ def test_every_path_gives_plain_spherical_lloyd(force):
     assert_array_equal(result.labels, plain_lloyd(X, X[:k], "cosine")[0])
 
 
+@pytest.mark.parametrize(("fit", "kind"), [("auto", "skewed"), ("hartigan-wong", None)])
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_every_path_ends_where_no_spherical_move_gains(name, fit, kind, force):
+    X, k = PROBLEMS[name]
+    options = {"weights": weights_of(kind, len(X)), "metric": "cosine"}
+    result = assert_same_bits_on(PATHS[::5], force, fit, X, start_of(X, k), **options)
+    assert_hartigan_optimal(X, result, **options)
+
+
 @pytest.mark.parametrize("columns", [2, 36])
 def test_over_a_thousand_clusters_match_the_oracles(columns, force):
     """These fill several words of slots, and several strides of contenders."""

@@ -88,9 +88,11 @@ def assert_consistent(X, result, weights=None, metric="euclidean"):
         assert np.all(table[rows, result.predict(X)] - own <= slack)
 
 
-def assert_hartigan_optimal(X, result, weights=None):
+def assert_hartigan_optimal(X, result, weights=None, metric="euclidean"):
     """No row lowers inertia by more than rounding if it moves to any other cluster."""
     weights = np.ones(len(X)) if weights is None else np.asarray(weights, dtype=float)
+    if metric == "cosine":
+        return _assert_no_move_lengthens_the_sums(X, result.labels, weights)
     labels, rows = result.labels, np.arange(len(X))
     totals = np.bincount(labels, weights)
     table = cost_table(X, centers_of(X, labels, weights))
@@ -105,6 +107,18 @@ def assert_hartigan_optimal(X, result, weights=None):
     slack = leaving * (rounding_in(own, X) + 16 * EPS * leaving * own)
     gains = leaving * own - joining.min(axis=1) - slack
     assert not np.any(gains[can_leave & (weights > 0)] > 0), "a move lowers inertia"
+
+
+def _assert_no_move_lengthens_the_sums(X, labels, weights):
+    """The cosine inertia is the total weight less the lengths of the clusters' sums."""
+    terms = unit_rows(X).astype(np.longdouble) * weights[:, None]
+    sums = np.array([terms[labels == j].sum(axis=0) for j in range(labels.max() + 1)])
+    lengths, totals = np.linalg.norm(sums, axis=1), np.bincount(labels, weights)
+    lost = lengths[labels] - np.linalg.norm(sums[labels] - terms, axis=1)
+    for j, total in enumerate(sums):
+        gains = np.linalg.norm(total + terms, axis=1) - lengths[j] - lost
+        slack = 1e-11 * weights + 64 * np.finfo(np.longdouble).eps * (totals[j] + totals[labels])
+        assert np.all((gains <= slack)[labels != j]), "a move lowers inertia"
 
 
 def assert_greedy_seeds(X, weights, draws, seeds):

@@ -29,7 +29,7 @@ class CompiledRun:
         algorithm: Algorithm,
         tail: Tail = PLAIN,
     ) -> None:
-        can_transfer = geometry.has_sums_of_squares and 1 < len(centers) < len(rows.values)
+        can_transfer = 1 < len(centers) < len(rows.values)
         self.stage = "hartigan-wong" if can_transfer and algorithm == "hartigan-wong" else "lloyd"
         self.iteration = 0
         self.moved = 0
@@ -77,6 +77,7 @@ class CompiledRun:
             return None
         if self._transfers_follow and not self._transfers:
             self._transfers = True
+            self._may_merge_twins = self._geometry.is_spherical
             return None
         return "converged"
 
@@ -108,7 +109,7 @@ class CompiledRun:
             self._every_row_on_a_center = centers, labels
 
     def _merged_twins(self) -> Floats | None:
-        """Return the centres with twins merged, if there are any. Once only, lest the run cycle."""
+        """Return the centres with twins merged, if there are any. Once a stage, lest it cycle."""
         if not self._may_merge_twins:
             return None
         self._may_merge_twins = False

@@ -36,14 +36,14 @@ class Geometry:
     name: str | None = None
 
     #: Whether a centre is its rows' mean, or the mean's direction, and so follows from their sums.
-    #: The compiled Lloyd, splits and merges, and Dask need this.
+    #: The compiled Lloyd, Hartigan-Wong, splits and merges, and Dask need this.
     centers_are_means = False
     #: Whether a centre is each column's median, and a row's cost the sum of their differences.
     centers_are_medians = False
     #: Whether moving a centre is known never to raise its cluster's cost.
     centers_are_optimal = False
     #: Whether the inertia is the within-cluster part of a fixed total sum of squares.
-    #: Hartigan-Wong's transfers and the BIC need this.
+    #: The BIC needs this.
     has_sums_of_squares = False
     #: Whether only a row's direction counts, so that rows and centres are unit vectors.
     is_spherical = False
