@@ -105,9 +105,8 @@ contains
         real(sp), intent(in) :: distance, root_cost, drift
         real(dp), intent(in) :: mass, weight, limit
 
-        may_contend = max(real(max(0.0_sp, distance - drift), dp)**2 * mass &
-            - limit * (mass + weight) - underflow_margin, &
-            real(max(0.0_sp, root_cost - drift), dp)**2 - limit) <= 0
+        may_contend = max(real(max(0.0_sp, distance - drift), dp)**2 * mass - limit * (mass &
+            + weight) - underflow_margin, real(max(0.0_sp, root_cost - drift), dp)**2 - limit) <= 0
     end function may_contend
 
     !> Lists, in rising order, the target and every cluster that may be as cheap to join as `cost`.

@@ -1,9 +1,9 @@
 !> What a transfer costs and saves if rows and centres are unit vectors: the "first variation" of
 !> Dhillon, Guan and Kogan (2002).
 !>
-!> A cluster's squares add up to twice its weight less twice its mass, the length of its sum. Joining
-!> never costs less, nor does leaving save more, than with a Euclidean cluster that weighs that
-!> mass. Every margin relies on this, so it is made to hold after rounding too.
+!> A cluster's squares add up to twice its weight less twice its mass, the length of its sum.
+!> Joining never costs less, nor does leaving save more, than with a Euclidean cluster of that
+!> weight. Every margin relies on this, so it is made to hold after rounding too.
 module spherical_transfers
     use datasets, only: dataset, scale_of, weight_of
     use kinds, only: dp, int64
@@ -30,7 +30,7 @@ contains
             new = weight / (mass + weight)
         end associate
         joint = 1 - old * new * square
-        if (joint < 0.0625_dp) then  ! The row nearly cancels the sum, and that difference its digits
+        if (joint < 0.0625_dp) then  ! The row nearly cancels the sum, so few digits are left
             joint = sum((old * clusters%centers(:, cluster) &
                 + new * (data%x(:, row) * scale_of(data, row)))**2)
         end if

@@ -31,7 +31,7 @@ class PlainMetric:
 def test_metric_takes_the_steps_of_plain_lloyd(name, metric):
     X, start = load(name)
     labels, n_iter = plain_lloyd(X, start, metric)
-    result = kmns.kmeans(X, init=start, metric=metric)
+    result = kmns.kmeans(X, init=start, algorithm="lloyd", metric=metric)
     assert_array_equal(result.labels, labels)
     assert (result.n_iter, result.converged) == (n_iter, True)
     assert_consistent(X, result, metric=metric)

@@ -77,7 +77,6 @@ class CompiledRun:
             return None
         if self._transfers_follow and not self._transfers:
             self._transfers = True
-            self._may_merge_twins = self._geometry.is_spherical
             return None
         return "converged"
 
@@ -109,7 +108,7 @@ class CompiledRun:
             self._every_row_on_a_center = centers, labels
 
     def _merged_twins(self) -> Floats | None:
-        """Return the centres with twins merged, if there are any. Once a stage, lest it cycle."""
+        """Return the centres with twins merged, if there are any. Once only, lest the run cycle."""
         if not self._may_merge_twins:
             return None
         self._may_merge_twins = False
