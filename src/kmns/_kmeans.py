@@ -53,7 +53,7 @@ def kmeans(
         missed. The others are plain: greedy k-means++, rows of distinct values drawn in proportion
         to weight, or given centres.
     algorithm : {"auto", "lloyd", "hartigan-wong"}
-        ``"auto"`` is Lloyd and then, for the Euclidean metric, Hartigan-Wong.
+        ``"auto"`` is Lloyd and then, for the Euclidean and cosine metrics, Hartigan-Wong.
     metric : {"euclidean", "manhattan", "cosine"} or Metric
         The cost of a row, with its rule for centres.
     weights : array-like of shape (n,), optional
@@ -129,9 +129,9 @@ def kmeans(
 
 def _check_algorithm(algorithm: str, geometry: Geometry) -> Algorithm:
     checked = check_choice(algorithm, "algorithm", _ALGORITHMS)
-    if checked == "hartigan-wong" and not geometry.has_sums_of_squares:
+    if checked == "hartigan-wong" and not geometry.centers_are_means:
         raise InputError(
-            f"algorithm 'hartigan-wong' needs the Euclidean metric, but metric is "
+            f"algorithm 'hartigan-wong' needs the Euclidean or cosine metric, but metric is "
             f"{geometry.metric!r:.60}. Use algorithm='auto'."
         )
     return checked

@@ -25,7 +25,9 @@ def rays(count, d, n=120):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"init": "random"}, {"refine": True}, {"n_init": 3}, {"algorithm": "hartigan-wong"}], ids=str
+    "options",
+    [{}, {"init": "random"}, {"refine": True}, {"n_init": 3}, {"algorithm": "hartigan-wong"}],
+    ids=str,
 )
 def test_parallel_rows_share_a_label_and_count_once(options):
     for seed in range(8):
