@@ -29,7 +29,7 @@ class CompiledRun:
         algorithm: Algorithm,
         tail: Tail = PLAIN,
     ) -> None:
-        can_transfer = geometry.has_sums_of_squares and 1 < len(centers) < len(rows.values)
+        can_transfer = 1 < len(centers) < len(rows.values)
         self.stage = "hartigan-wong" if can_transfer and algorithm == "hartigan-wong" else "lloyd"
         self.iteration = 0
         self.moved = 0
