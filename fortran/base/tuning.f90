@@ -109,7 +109,8 @@ module tuning
     real(dp), parameter :: worthwhile_gain = 1.0e-3_dp, mending_gain = 0.3_dp
     !> Mending is over after so many tries without, and one more for every few mends so far.
     integer, parameter :: first_mending_tries = 8, mends_per_try = 4
-    integer, parameter :: most_overrun = 8  !< Times the visits allowed, while mending
+    !> Times the visits allowed, while a swap is promising, and while swaps are mending.
+    integer, parameter :: promising_overrun = 8, mending_overrun = 32
     real(dp), parameter :: penalty_per_try = 0.3_dp  !< Soon turns the search to other clusters
     real(dp), parameter :: nearby_share = 0.75_dp    !< Of later swaps, which remove a neighbour
     integer, parameter :: nearby_ranks = 4           !< Those that usually touch a cluster

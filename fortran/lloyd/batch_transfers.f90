@@ -50,8 +50,9 @@ contains
         if (self%strength == 0) return
         if (.not. self%has_weights) self%weights = clusters%weights
         self%has_weights = .true.
-        if (moved < movers_for_slow_cooling * self%strength * clusters%count) &
+        if (moved < movers_for_slow_cooling * self%strength * clusters%count) then
             self%strength = self%strength * quick_cooling
+        end if
         self%strength = self%strength * self%cooling
         if (self%strength < last_strength) self%strength = 0
     end subroutine cool

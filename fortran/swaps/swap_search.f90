@@ -15,8 +15,8 @@ module swap_search
     use splits, only: estimate_split
     use swap_choices, only: choose_swap, costly_row, list_neighbors, swap
     use swap_states, only: lay_out_swap_state, link_row, swap_state, ward_cost
-    use tuning, only: chosen, first_mending_tries, mending_gain, mends_per_try, most_overrun, &
-        path_block, row_cost_in_columns, tried_values, worthwhile_gain
+    use tuning, only: chosen, first_mending_tries, mending_gain, mending_overrun, mends_per_try, &
+        path_block, promising_overrun, row_cost_in_columns, tried_values, worthwhile_gain
     implicit none (type, external)
     private
     public :: lay_out_search, search_swaps
@@ -96,16 +96,21 @@ contains
                 call keep_gains(self)
                 complete = self%tries - self%last_gain >= self%effort%patience &
                     .or. self%tries >= first_mending_tries .and. sum(self%around%visits) &
-                    / merge(most_overrun, 1, is_mending()) >= self%effort%visits
+                    / overrun() >= self%effort%visits
             end if
             if (complete) return
             if (is_due(clock)) return
         end do
     contains
         logical function is_mending()
-            is_mending = self%swaps(1)%is_promising .or. self%tries - self%last_mend &
+            is_mending = self%tries - self%last_mend &
                 < first_mending_tries + self%mends / mends_per_try
         end function is_mending
+
+        integer function overrun()
+            overrun = merge(promising_overrun, 1, self%swaps(1)%is_promising)
+            if (is_mending()) overrun = merge(mending_overrun, promising_overrun, self%mends > 0)
+        end function overrun
     end function search_swaps
 
     subroutine survey_clusters(self, chunk)

@@ -106,6 +106,8 @@ ITERATIONS_BEFORE_SWAPS, ITERATIONS_BETWEEN_SEARCHES = 6, 2
 LEAST_PATIENCE, SWAP_NEIGHBORS = 8, 8
 #: Work for each centre, in values of rows: a few tries, and a share of one pass over the data.
 SWAP_WORK_PER_CENTER, SWAP_WORK_SHARE = 5000, 0.0004
+#: But at least this, without a tree, since large clusters make dear tries.
+VISITS_A_SEARCHED_ROW = 4
 #: More mends than this share of k leave rows far from their best clusters.
 MENDED_SHARE, MOST_SEARCHES = 0.015, 5
 #: Each sample is so many times the last, and the first is worth drawing if it is this many.
@@ -119,7 +121,7 @@ ITERATIONS_A_SAMPLE = 12
 FEWEST_TREE_CENTERS, TREE_WORK = 256, 1 << 24
 #: A row costs more in its branch, where seeds have trials, so branches outnumber their leaves.
 BRANCHES_SQUARED_PER_CENTER = 3
-#: With fewer rows for each centre, a mend is no sign of a missed cluster.
+#: With fewer long rows for each centre, any swap seems to mend, and a search outlasts the fit.
 ROWS_TO_MEND = 16
 #: Rows sampled for each leaf, and for each branch. With more, steps on all rows would be quicker.
 TREE_ROWS_PER_CENTER, COARSE_ROWS_PER_CENTER = 32, 128
