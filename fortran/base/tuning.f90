@@ -96,6 +96,8 @@ module tuning
     integer, parameter :: cached_rows = 48  !< Stay in cache while every panel passes; whole tiles
 
     ! The search by swaps. Unlike the rest, these choose a start, and so which optimum is found.
+    !> A cluster's split is estimated from so many rows and values at most, in so many steps.
+    integer, parameter :: most_split_rows = 512, most_split_values = 2**17, split_rounds = 3
     integer, parameter :: most_local_passes = 20
     integer, parameter :: tried_values = 2**20  !< Between a try's pauses; they change no result
     !> After so many passes, only rows with another cluster within this ratio of cost have turns.
@@ -107,7 +109,8 @@ module tuning
     real(dp), parameter :: worthwhile_gain = 1.0e-3_dp, mending_gain = 0.3_dp
     !> Mending is over after so many tries without, and one more for every few mends so far.
     integer, parameter :: first_mending_tries = 8, mends_per_try = 4
-    integer, parameter :: most_overrun = 8  !< Times the visits allowed, while mending
+    !> Times the visits allowed, while a swap is promising, and while swaps are mending.
+    integer, parameter :: promising_overrun = 8, mending_overrun = 32
     real(dp), parameter :: penalty_per_try = 0.3_dp  !< Soon turns the search to other clusters
     real(dp), parameter :: nearby_share = 0.75_dp    !< Of later swaps, which remove a neighbour
     integer, parameter :: nearby_ranks = 4           !< Those that usually touch a cluster
@@ -119,11 +122,19 @@ module tuning
 
     ! Sparse rows
     integer, parameter :: sparse_chunk = 16  !< Rows; a block of transfers must have several
+    ! Transfers in batches, likewise. Strength 1 is Hartigan's rule.
+    real(dp), parameter :: first_strength = 3, last_strength = 0.6_dp  !< Narrower leaves more to do
+    real(dp), parameter :: cooling_rate = 1.6_dp  !< The logarithm of their ratio
+    !> Steps between the two. Larger clusters, by the root of their size, take longer to settle.
+    real(dp), parameter :: fewest_cooling_steps = 25, cooling_steps_per_root = 1.2_dp, &
+        most_cooling_steps = 120
+    !> With fewer movers a cluster, for each unit of strength, the clusters are plain to see.
+    real(dp), parameter :: movers_for_slow_cooling = 1.5_dp, quick_cooling = 0.7_dp
+    real(dp), parameter :: widest_transfer_margin = 0.03_dp  !< More would empty tiny clusters
 
     ! Natural breaks
     integer, parameter :: digit_bits = 11  !< Six passes of a radix sort; its counts stay in cache
 
-    real(dp) :: knob(8) = [real(dp) :: 3, 25, 1.2_dp, 120, 2, 0.7_dp, 0.03_dp, 0]
     !> Tests may force each of these choices. Only this and the helpers outlast a call.
     character(len=*), parameter :: path_names(*) = [character(len=13) :: "steps", "groups", &
         "rows_in_lanes", "fine_slots", "quantize", "block", "handover", "query", "expand", "bits"]

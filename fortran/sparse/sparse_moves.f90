@@ -188,11 +188,13 @@ contains
     elemental real(dp) function spherical_cost(mass, weight, square)
         real(dp), intent(in) :: mass, weight, square
 
+        ! If the row nearly cancels the sum, rounding must not make the cost look lower.
+        real(dp), parameter :: nearly_one = 1 - 8 * epsilon(1.0_dp)
         real(dp) :: reciprocal
 
         reciprocal = 1 / (mass + weight)
         associate (p => weight * reciprocal, q => mass * reciprocal)
-            spherical_cost = 2 * q * square / (1 + sqrt(abs(1 - p * q * square)))
+            spherical_cost = 2 * q * square / (1 + sqrt(max(nearly_one - p * q * square, 0.0_dp)))
         end associate
     end function spherical_cost
 

@@ -92,6 +92,8 @@ KEY_WORK_COLUMNS = 8
 SMALLEST_QUICK_SAMPLE = 512
 #: Rows searched for each centre: enough to show a missed cluster. Small data is searched whole.
 SEARCHED_PER_CENTER, SEARCHED_VALUES = 64, 1 << 13
+#: Rows of up to so many columns are cheap, and twice as many are searched.
+SHORT_ROW = 64
 #: Long rows make a try slow, so a cluster of them has fewer,
 MOST_VALUES_A_CLUSTER = 1 << 18
 #: and longer rows than this are left to k-means++.
@@ -103,9 +105,11 @@ ITERATIONS_BEFORE_SWAPS, ITERATIONS_BETWEEN_SEARCHES = 6, 2
 #: A search ends after a failure for each centre, and so many more. A try settles so many clusters.
 LEAST_PATIENCE, SWAP_NEIGHBORS = 8, 8
 #: Work for each centre, in values of rows: a few tries, and a share of one pass over the data.
-SWAP_WORK_PER_CENTER, SWAP_WORK_SHARE = 5000, 0.001
-#: More mends than so many, and this share of k, leave rows far from their best clusters.
-FEW_MENDS, MENDED_SHARE, MOST_SEARCHES = 3, 0.015, 5
+SWAP_WORK_PER_CENTER, SWAP_WORK_SHARE = 5000, 0.0004
+#: But at least this, without a tree, since large clusters make dear tries.
+VISITS_A_SEARCHED_ROW = 4
+#: More mends than this share of k leave rows far from their best clusters.
+MENDED_SHARE, MOST_SEARCHES = 0.015, 5
 #: Each sample is so many times the last, and the first is worth drawing if it is this many.
 SAMPLE_GROWTH, LEAST_SAMPLE_GROWTH = 4, 2
 #: Later steps on a sample would fit its noise.
@@ -113,10 +117,12 @@ ITERATIONS_A_SAMPLE = 12
 
 # The tree start
 
-#: Greedy k-means++ takes time as k squared times the columns, and beyond this outlasts the fit.
+#: Greedy k-means++ scores a sample for each seed. Beyond so many values in all, a tree is quicker.
 FEWEST_TREE_CENTERS, TREE_WORK = 256, 1 << 24
 #: A row costs more in its branch, where seeds have trials, so branches outnumber their leaves.
 BRANCHES_SQUARED_PER_CENTER = 3
+#: With fewer long rows for each centre, any swap seems to mend, and a search outlasts the fit.
+ROWS_TO_MEND = 16
 #: Rows sampled for each leaf, and for each branch. With more, steps on all rows would be quicker.
 TREE_ROWS_PER_CENTER, COARSE_ROWS_PER_CENTER = 32, 128
 #: Lloyd's iterations for the branches; Hartigan-Wong's for the leaves, where Lloyd would stall.
@@ -355,6 +361,9 @@ PENALTY_GUESSES = 8
 SPARSE_BLOCK_ROWS, FEWEST_SPARSE_BLOCKS = 256, 64
 #: A block of a table of distances, which is converted while it is in cache.
 SPARSE_TABLE_VALUES = 1 << 20
+#: The default start grows this share more clusters than it keeps. On short documents that lowers
+#: the inertia by 0.6%, and it saves about the passes that it costs.
+SPARE_SEEDS = 0.5
 #: After a pass, this share of its rows is doubtful, if that is so many for each row that moved.
 DOUBTFUL_SHARE, DOUBTFUL_PER_MOVE = 0.2, 2
 #: They get so many passes, nested so deep. On text, more save no full passes.

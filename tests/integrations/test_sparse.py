@@ -12,7 +12,6 @@ from support.checks import (
     assert_same_partition,
     bits,
     cost_table,
-    unit_rows,
 )
 from support.documents import documents, with_column
 from support.probes import assert_ctrl_c_ends, traced_peak
@@ -31,19 +30,6 @@ WEIGHTS = {
 }
 
 
-def assert_no_move_gains(dense, result, weights=None, metric="euclidean"):
-    if metric == "euclidean":
-        return assert_hartigan_optimal(dense, result, weights)
-    weights = np.ones(len(dense)) if weights is None else weights
-    rows = unit_rows(dense) * weights[:, None]
-    sums = np.array([rows[result.labels == j].sum(axis=0) for j in range(len(result.sizes))])
-    lengths = np.linalg.norm(sums, axis=1)
-    for row, own in zip(rows, result.labels, strict=True):
-        gains = np.linalg.norm(sums + row, axis=1) - lengths
-        gains += np.linalg.norm(sums[own] - row) - lengths[own]
-        assert np.delete(gains, own).max() < 1e-13 * lengths.max()
-
-
 @every_metric
 @pytest.mark.parametrize("weights", WEIGHTS.values(), ids=WEIGHTS)
 @pytest.mark.parametrize("init", ["auto", "k-means++", "random"])
@@ -52,7 +38,7 @@ def test_no_single_move_lowers_inertia(k, init, weights, metric):
     result = kmns.kmeans(X, k, init=init, weights=weights, metric=metric, rng=0)
     assert result.converged
     assert_consistent(DENSE, result, weights, metric)
-    assert_no_move_gains(DENSE, result, weights, metric)
+    assert_hartigan_optimal(DENSE, result, weights, metric)
 
 
 @every_metric
@@ -168,7 +154,7 @@ def test_refine_lowers_inertia(refine, metric):
     result = kmns.kmeans(X, refine=refine, **options)
     assert result.inertia < kmns.kmeans(X, **options).inertia
     assert_consistent(DENSE, result, WEIGHTS["counts"], metric)
-    assert_no_move_gains(DENSE, result, WEIGHTS["counts"], metric)
+    assert_hartigan_optimal(DENSE, result, WEIGHTS["counts"], metric)
 
 
 @every_metric

@@ -29,7 +29,7 @@ class CompiledRun:
         algorithm: Algorithm,
         tail: Tail = PLAIN,
     ) -> None:
-        can_transfer = geometry.has_sums_of_squares and 1 < len(centers) < len(rows.values)
+        can_transfer = 1 < len(centers) < len(rows.values)
         self.stage = "hartigan-wong" if can_transfer and algorithm == "hartigan-wong" else "lloyd"
         self.iteration = 0
         self.moved = 0
@@ -46,7 +46,9 @@ class CompiledRun:
         if len(distinct_centers(centers)) < len(centers):  # A copy attracts no row
             self._repair(centers)
         else:
-            self._workspace = _core.Workspace(rows, centers, tail.momentum, tail.batch_transfers and self._transfers_follow)
+            self._workspace = _core.Workspace(
+                rows, centers, tail.momentum, tail.batch_transfers and self._transfers_follow
+            )
 
     def advance(self, limit: int) -> StopReason | None:
         """See `Run.advance`."""

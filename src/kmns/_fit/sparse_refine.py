@@ -8,6 +8,7 @@ import numpy as np
 from kmns import _core, _tuning
 from kmns._core import UNASSIGNED, SparsePartition, SparseRows
 from kmns._fit.sparse_run import give_turns
+from kmns._fit.sparse_start import usefulness
 from kmns._statistics.inertia import weighted_sum
 from kmns._types import Integers, Labels
 
@@ -48,8 +49,7 @@ class SparseSwaps:
         if not drawn.size:
             return
         # The cluster whose rows would lose least elsewhere, of a few that are drawn at random.
-        losses = clusters.transfer(self._counted).margins * rows.weights_of(self._counted)
-        worth = np.bincount(clusters.labels[self._counted], losses, clusters.k)
+        worth = usefulness(clusters, self._counted, clusters.transfer(self._counted).margins)
         sizes = np.bincount(clusters.labels[self._counted], minlength=clusters.k)
         rivals = rng.choice(clusters.k, 1 + clusters.k // _tuning.SPARSE_RIVAL_SHARE, replace=False)
         dissolved = int(rivals[worth[rivals].argmin()])

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from kmns import _core
-from kmns._core import SeedCosts, SparsePartition, SparseRows
+from kmns import _core, _tuning
+from kmns._core import UNASSIGNED, SeedCosts, SparsePartition, SparseRows
 from kmns._fit.seeding import first_seed
+from kmns._indexing import positions_by_label
 from kmns._metrics import Geometry
-from kmns._types import Floats, Integers
+from kmns._types import Floats, Integers, Labels
 
 
 def sparse_seeds(rows: SparseRows, geometry: Geometry, k: int, rng: np.random.Generator) -> Floats:
@@ -21,16 +22,56 @@ def grown_start(
 
     Sparse rows share little with any one seed. Sent to the nearest, they would all crowd into the
     first cluster to get a short centre; but a small cluster is cheaper to join than a large one.
+    A seed says little about its cluster, so spare ones are grown, and the least useful dissolved.
     """
-    seeds = _seed_rows(rows, geometry, k, rng)
+    seeds = _seed_rows(rows, geometry, k + int(_tuning.SPARE_SEEDS * k), rng)
     if len(seeds) < k:  # Every row lies on a seed. The fit then reports the repeats.
         return rows.points(np.resize(seeds, k))
-    partition = SparsePartition(rows, k)
-    partition.move(seeds, np.arange(k, dtype=np.int32))
-    waiting = rows.weights_of() > 0
-    waiting[seeds] = False
-    partition.transfer(rng.permutation(np.flatnonzero(waiting)))
-    return partition
+    grown = _grown(rows, len(seeds), seeds, np.arange(len(seeds), dtype=np.int32), rng)
+    if grown.k == k:
+        return grown
+    numbers = np.full(grown.k + 1, UNASSIGNED, np.int32)
+    numbers[_most_useful(grown, k)] = np.arange(k)
+    labels = numbers[grown.labels]
+    del grown
+    kept = np.flatnonzero(labels != UNASSIGNED)
+    return _grown(rows, k, kept, labels[kept], rng)
+
+
+def _grown(
+    rows: SparseRows, k: int, placed: Integers, labels: Labels, rng: np.random.Generator
+) -> SparsePartition:
+    """Put some rows in the given clusters, and let the others join them."""
+    clusters = SparsePartition(rows, k)
+    clusters.move(placed, labels)
+    waiting = (rows.weights_of() > 0) & (clusters.labels == UNASSIGNED)
+    clusters.transfer(rng.permutation(np.flatnonzero(waiting)))
+    return clusters
+
+
+def usefulness(clusters: SparsePartition, counted: Integers, margins: Floats) -> Floats:
+    """Return what each cluster's rows would lose, one by one, by going elsewhere."""
+    losses = margins * clusters.rows.weights_of(counted)
+    return np.asarray(np.bincount(clusters.labels[counted], losses, clusters.k), np.float64)
+
+
+def _most_useful(clusters: SparsePartition, k: int) -> Integers:
+    """Choose k clusters, by dropping those whose rows would lose least elsewhere.
+
+    Two halves of one true cluster both look useless, so where the rows of one would go, the other
+    is spared for as long as possible (Fritzke's breathing k-means, 2020).
+    """
+    counted = np.flatnonzero(clusters.rows.weights_of())
+    targets, margins = clusters.transfer(counted)
+    order = usefulness(clusters, counted, margins).argsort(kind="stable").tolist()
+    members = positions_by_label(clusters.labels[counted], clusters.k)
+    dropped: dict[int, None] = {}
+    spared = set()
+    for cluster in order:
+        if cluster not in spared:
+            dropped[cluster] = None
+            spared.add(int(np.bincount(targets[members[cluster]]).argmax()))
+    return np.array(sorted(list(dropped | dict.fromkeys(order))[-k:]))
 
 
 def _seed_rows(rows: SparseRows, geometry: Geometry, k: int, rng: np.random.Generator) -> Integers:
