@@ -120,8 +120,6 @@ module tuning
     real(dp), parameter :: movers_for_momentum = 0.5_dp  !< A cluster; fewer make steps mere noise
     integer, parameter :: most_momentum_steps = 1000     !< Only plain steps are sure to end
 
-    ! Sparse rows
-    integer, parameter :: sparse_chunk = 16  !< Rows; a block of transfers must have several
     ! Transfers in batches, likewise. Strength 1 is Hartigan's rule.
     real(dp), parameter :: first_strength = 3, last_strength = 0.6_dp  !< Narrower leaves more to do
     real(dp), parameter :: cooling_rate = 1.6_dp  !< The logarithm of their ratio
@@ -131,6 +129,9 @@ module tuning
     !> With fewer movers a cluster, for each unit of strength, the clusters are plain to see.
     real(dp), parameter :: movers_for_slow_cooling = 1.5_dp, quick_cooling = 0.7_dp
     real(dp), parameter :: widest_transfer_margin = 0.03_dp  !< More would empty tiny clusters
+
+    ! Sparse rows
+    integer, parameter :: sparse_chunk = 16  !< Rows; a block of transfers must have several
 
     ! Natural breaks
     integer, parameter :: digit_bits = 11  !< Six passes of a radix sort; its counts stay in cache

@@ -9,7 +9,6 @@ module sparse_moves
         is_cancelled, screen_squares, screening_error
     use sparse_partitions, only: sparse_partition, unassigned
     use term_tables, only: cluster_multiple
-    use transfers, only: joining_factor
     implicit none (type, external)
     private
     public :: find_target, is_real_move
@@ -169,7 +168,7 @@ contains
         else if (moving%spherical) then
             costs = spherical_cost(masses, moving%weight, squares)
         else
-            costs = joining_factor(masses, moving%weight) * squares
+            costs = masses / (masses + moving%weight) * squares
         end if
     end subroutine price_all
 

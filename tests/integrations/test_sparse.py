@@ -120,6 +120,20 @@ def test_too_few_distinct_rows(init, metric):
     assert result.inertia <= (1e-28 if metric == "cosine" else 0)
 
 
+@every_metric
+@pytest.mark.filterwarnings("ignore::kmns.FewDistinctRowsWarning")
+def test_runs_end_at_an_optimum_among_many_ties(metric):
+    rng = np.random.default_rng(0)
+    for init in ["auto", "random"] * 50:
+        rows = rng.integers(-1, 2, (40, rng.integers(2, 6))) * 0.1
+        rows = rows[rows.any(axis=1)]
+        k = rng.integers(2, 16)
+        result = kmns.kmeans(sparse.csr_array(rows), k, init=init, metric=metric, rng=rng)
+        if result.sizes.all():
+            assert_consistent(rows, result, metric=metric)
+            assert_hartigan_optimal(rows, result, metric=metric)
+
+
 def test_equal_rows_are_their_own_centre():
     result = kmns.kmeans(X[np.arange(N) % 5], 5, weights=WEIGHTS["wide"], rng=0)
     assert result.inertia == 0
