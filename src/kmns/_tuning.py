@@ -364,6 +364,10 @@ SPARSE_TABLE_VALUES = 1 << 20
 #: The default start grows this share more clusters than it keeps. On short documents that lowers
 #: the inertia by 0.6%, and it saves about the passes that it costs.
 SPARE_SEEDS = 0.5
+#: Its seeds are scored on so many rows each, and at least so many in all.
+SAMPLED_PER_SPARSE_SEED, SMALLEST_SPARSE_SAMPLE = 64, 1 << 14
+#: Each so many rows a seed earn another candidate. Among tiny clusters, growing them decides more.
+ROWS_A_SPARSE_TRIAL = 8
 #: After a pass, this share of its rows is doubtful, if that is so many for each row that moved.
 DOUBTFUL_SHARE, DOUBTFUL_PER_MOVE = 0.2, 2
 #: They get so many passes, nested so deep. On text, more save no full passes.

@@ -29,7 +29,10 @@ FRAME = pd.DataFrame(X, columns=["a", "b", "c"])
 SEPARATE, TRUTH = groups([[0, 0], [10, 0], [0, 10]], 40, 0.5)
 
 # scikit-learn's KMeans declares the same: seeding draws differently from repeated rows.
-EXPECTED_FAILURES = {"check_sample_weight_equivalence_on_dense_data": "the seeds differ"}
+EXPECTED_FAILURES = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "the seeds differ"
+    for kind in ("dense", "sparse")
+}
 
 
 @pytest.mark.filterwarnings("ignore::kmns.KMaxWarning", "ignore::kmns.FewDistinctRowsWarning")

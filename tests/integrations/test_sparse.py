@@ -161,6 +161,15 @@ def test_the_default_start_finds_separate_groups():
     assert_same_partition(result.labels, truth)
 
 
+@pytest.mark.parametrize("weights", [None, WEIGHTS["counts"]], ids=["none", "counts"])
+def test_seeds_from_a_sample_miss_no_far_row(weights, tune):
+    tune(SMALLEST_SPARSE_SAMPLE=50, SAMPLED_PER_SPARSE_SEED=4)
+    far, values = np.flatnonzero(WEIGHTS["counts"])[:2], np.zeros(N)
+    values[far] = 1e3, -1e3
+    result = kmns.kmeans(with_column(X, values), 4, weights=weights, rng=0)
+    assert not result.costs[far].any()
+
+
 @every_metric
 @pytest.mark.parametrize("refine", [True, 5])
 def test_refine_lowers_inertia(refine, metric):
@@ -184,7 +193,7 @@ def test_progress_falls_to_the_result(metric):
 def test_runs_stop_short_when_told():
     with pytest.warns(kmns.ConvergenceWarning):
         assert_consistent(DENSE, kmns.kmeans(X, 8, max_iter=1, rng=0))
-    assert kmns.kmeans(X, 8, tol=0.5, rng=0).stop_reason == "tol"
+    assert kmns.kmeans(X, init=X[:8], tol=0.5).stop_reason == "tol"
     stopped = kmns.kmeans(X, 8, refine=True, rng=0, progress=lambda now: now.stage == "refine")
     assert stopped.stop_reason == "callback"
     assert_consistent(DENSE, stopped)

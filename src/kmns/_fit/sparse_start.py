@@ -4,6 +4,7 @@ import numpy as np
 
 from kmns import _core, _tuning
 from kmns._core import UNASSIGNED, SeedCosts, SparsePartition, SparseRows
+from kmns._fit.samples import sensitivities
 from kmns._fit.seeding import first_seed
 from kmns._indexing import positions_by_label
 from kmns._metrics import Geometry
@@ -24,7 +25,7 @@ def grown_start(
     first cluster to get a short centre; but a small cluster is cheaper to join than a large one.
     A seed says little about its cluster, so spare ones are grown, and the least useful dissolved.
     """
-    seeds = _seed_rows(rows, geometry, k + int(_tuning.SPARE_SEEDS * k), rng)
+    seeds = _quick_seed_rows(rows, geometry, k + int(_tuning.SPARE_SEEDS * k), rng)
     if len(seeds) < k:  # Every row lies on a seed. The fit then reports the repeats.
         return rows.points(np.resize(seeds, k))
     grown = _grown(rows, len(seeds), seeds, np.arange(len(seeds), dtype=np.int32), rng)
@@ -74,11 +75,34 @@ def _most_useful(clusters: SparsePartition, k: int) -> Integers:
     return np.array(sorted(list(dropped | dict.fromkeys(order))[-k:]))
 
 
-def _seed_rows(rows: SparseRows, geometry: Geometry, k: int, rng: np.random.Generator) -> Integers:
+def _quick_seed_rows(
+    rows: SparseRows, geometry: Geometry, k: int, rng: np.random.Generator
+) -> Integers:
+    """Do as `_seed_rows` does, on a sample of many rows, or with fewer trials among few."""
+    size = max(_tuning.SMALLEST_SPARSE_SAMPLE, _tuning.SAMPLED_PER_SPARSE_SEED * k)
+    if len(rows.values) > _tuning.SAMPLING_PAYS_ABOVE * size:
+        chances = sensitivities(rows, rows.points(first_seed(rows, rng.random())))
+        drawn, weights, _ = _core.draw_by_cost(
+            chances, rows.weights, rng.random(size), rows.threads
+        )
+        seeds = _seed_rows(rows.part(drawn).weighted(weights), geometry, k, rng)
+        if len(seeds) == k:
+            return drawn[seeds]
+    trials = min(2 + len(rows.values) // (_tuning.ROWS_A_SPARSE_TRIAL * k), _core.TRIALS)
+    return _seed_rows(rows, geometry, k, rng, trials)
+
+
+def _seed_rows(
+    rows: SparseRows,
+    geometry: Geometry,
+    k: int,
+    rng: np.random.Generator,
+    trials: int = _core.TRIALS,
+) -> Integers:
     """Return k rows by greedy k-means++, or fewer if no other row is distinct from them."""
     rounding = geometry.rounding_cost(rows.shape[1]) * geometry.square_per_cost
-    nearest = SeedCosts(rows, _core.TRIALS, rounding)
-    draws = rng.random((k, _core.TRIALS))
+    nearest = SeedCosts(rows, trials, rounding)
+    draws = rng.random((k, trials))
     seeds = [nearest.add_best(first_seed(rows, draws[0, 0]))]
     for fractions in draws[1:]:
         candidates = _core.draw_by_cost(nearest.costs, rows.weights, fractions, rows.threads)[0]
