@@ -14,7 +14,8 @@ import numpy as np
 
 from kmns._core import Workspace
 from kmns._core.threads import shared_seconds
-from kmns._fit.seeding import greedy_seeds
+from kmns._fit.auto_start import auto_start
+from kmns._fit.tails import quick_tail
 from kmns._input.rows import rows_to_fit
 from kmns._metrics.euclidean import EUCLIDEAN
 from kmns._result import summarize
@@ -22,7 +23,7 @@ from kmns._result import summarize
 from .cases import MILLION, WORKLOADS
 from .task import Array
 
-STAGES = ("checks", "seeding", "lloyd", "hartigan-wong", "result")
+STAGES = ("checks", "start", "lloyd", "hartigan-wong", "result")
 NO_LIMIT = 2**62
 
 
@@ -36,8 +37,10 @@ def stage_times(X: Array, k: int, threads: int, seed: int) -> Array:
         return answer
 
     rows = stage(partial(rows_to_fit, X, threads=threads))
-    run = stage(lambda: Workspace(rows, greedy_seeds(rows, k, np.random.default_rng(seed))))
-    stage(partial(run.advance, False, NO_LIMIT))
+    rng, tail = np.random.default_rng(seed), quick_tail(rows, k)
+    start = partial(auto_start, rows, EUCLIDEAN, k, rng)
+    run = stage(lambda: Workspace(rows, start(), tail.momentum, tail.batch_transfers))
+    stage(partial(run.advance, False, tail.lloyd_steps))
     stage(partial(run.advance, True, NO_LIMIT))
     stage(lambda: summarize(rows, EUCLIDEAN, *run.partition(), run.iteration, "converged"))
     return np.diff(marks, axis=0)

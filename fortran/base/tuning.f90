@@ -127,7 +127,7 @@ module tuning
     real(dp), parameter :: fewest_cooling_steps = 25, cooling_steps_per_root = 1.2_dp, &
         most_cooling_steps = 120
     !> With fewer movers a cluster, for each unit of strength, the clusters are plain to see.
-    real(dp), parameter :: movers_for_slow_cooling = 1.5_dp, quick_cooling = 0.7_dp
+    real(dp), parameter :: movers_for_slow_cooling = 2.5_dp, quick_cooling = 0.7_dp
     real(dp), parameter :: widest_transfer_margin = 0.03_dp  !< More would empty tiny clusters
 
     ! Sparse rows

@@ -112,6 +112,8 @@ VISITS_A_SEARCHED_ROW = 4
 MENDED_SHARE, MOST_SEARCHES = 0.015, 5
 #: Each sample is so many times the last, and the first is worth drawing if it is this many.
 SAMPLE_GROWTH, LEAST_SAMPLE_GROWTH = 4, 2
+#: More rows for each centre place it no better than the first steps on all of them do.
+MOST_CARRIED_PER_CENTER = 1 << 14
 #: Later steps on a sample would fit its noise.
 ITERATIONS_A_SAMPLE = 12
 

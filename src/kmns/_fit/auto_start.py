@@ -29,6 +29,8 @@ def auto_start(rows: MeasuredRows, geometry: Geometry, k: int, rng: np.random.Ge
 
 
 def _from_seeds(rows: MeasuredRows, geometry: Geometry, k: int, rng: np.random.Generator) -> Floats:
+    if _has_tiny_clusters_of_long_rows(rows, k):
+        return greedy_seeds(rows, k, rng)
     seeds = greedy_seeds(rows, k, rng, quick=True)
     is_short = rows.values.shape[1] <= _tuning.SHORT_ROW
     per_center = _tuning.SEARCHED_PER_CENTER * (2 if is_short else 1)
@@ -45,16 +47,21 @@ def _from_tree(rows: MeasuredRows, geometry: Geometry, k: int, rng: np.random.Ge
     seeds = greedy_seeds(rows, math.isqrt(_tuning.BRANCHES_SQUARED_PER_CENTER * k), rng, quick=True)
     size = sample_size(rows, k, _tuning.TREE_ROWS_PER_CENTER, _tuning.SEARCHED_VALUES)
     sample = Sample(rows, seeds, size, rng)
-    if (size := len(sample.rows.values)) <= k:
+    if len(sample.rows.values) <= k:
         return greedy_seeds(rows, k, rng)
     start = tree_partition(sample.rows, geometry, seeds, k, rng)
-    if size < _tuning.ROWS_TO_MEND * k and rows.values.shape[1] > _tuning.SHORT_ROW:
+    if _has_tiny_clusters_of_long_rows(sample.rows, k):
         return start.centers
     # Among so many clusters some swaps always promise well, so only mends show a missed one.
     centers = _swapped(
         sample.rows, geometry, start, _effort(rows, k), lambda count: count.mends, rng
     )
     return sample.carry(centers, geometry)
+
+
+def _has_tiny_clusters_of_long_rows(rows: MeasuredRows, k: int) -> bool:
+    length, columns = rows.values.shape
+    return bool(length < _tuning.ROWS_TO_MEND * k and columns > _tuning.SHORT_ROW)
 
 
 def _effort(rows: MeasuredRows, k: int, least_visits: int = 0) -> SwapEffort:

@@ -32,6 +32,7 @@ class Sample:
         """Take centres through Lloyd's steps on ever larger samples (Newling and Fleuret, 2016)."""
         sizes, growth = [], _tuning.SAMPLE_GROWTH
         size = min(len(self._source.values) // growth, _most_sampled(self._source))
+        size = min(size, _tuning.MOST_CARRIED_PER_CENTER * len(centers))
         while size >= _tuning.LEAST_SAMPLE_GROWTH * self._size:
             sizes.append(size)
             size //= growth
