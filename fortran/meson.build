@@ -149,8 +149,6 @@ foreach level, settings : levels
         '-ffp-contract=fast',
         '-fassociative-math',
         '-fno-signed-zeros',
-        '-fschedule-insns',  # With the next, keeps integer tiles' operands in registers
-        '-fsched-pressure',
         '-DDATA_KIND=real' + precision,
         '-DCHECKED=.@0@.'.format(get_option('checked')),
         '-DTILE_POINTS=@0@'.format(settings[1]),

@@ -220,7 +220,7 @@ def fit_in_a_pool(method):
         return pool.apply(seeded_fit, (0,)) == before == seeded_fit(0)
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
 def test_worker_process_gives_the_same_bits(method):
     assert isolated(fit_in_a_pool, method, seconds=60)
 
