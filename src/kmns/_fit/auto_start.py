@@ -81,7 +81,9 @@ def _swapped(
     rng: np.random.Generator,
 ) -> Floats:
     """Search by swaps, and again after Lloyd's steps while clusters prove to have been missed."""
-    for searches_left in reversed(range(_tuning.MOST_SEARCHES)):
+    # If each try settles every cluster, those steps have nothing to add.
+    searches = _tuning.MOST_SEARCHES if len(start.centers) > effort.neighbors else 1
+    for searches_left in reversed(range(searches)):
         search = SwapSearch(rows, start)
         count, centers = search.finish(effort, rng), search.centers()
         if not searches_left or missed(count) <= _tuning.MENDED_SHARE * len(centers):
