@@ -12,7 +12,7 @@ from .cases import WORKLOADS
 from .runner import Record, fastest
 from .suites import SUITES
 
-DRAWN = ("lloyd", "as136", "default", "cosine", "predict", "nearest", "transform")
+DRAWN = ("lloyd", "as136", "default", "predict", "nearest", "transform")
 
 
 def ratios(records: dict[str, Record], suite: str) -> dict[str, float]:

@@ -130,7 +130,7 @@ SUITES: dict[str, list[Table]] = {
     "cosine": [
         same_start(
             "Cosine, from the same centres to convergence",
-            [C("kmns", ours.kmeans, metric="cosine")],
+            [C("kmns", ours.kmeans, metric="cosine", algorithm="lloyd")],
             [C("faiss spherical", peers.faiss_kmeans, spherical=True)],
             metric="cosine",
             takes_weights=True,
