@@ -103,3 +103,12 @@ def test_median_that_follows_moves_equals_a_fresh_one(levels, kind):
         else:
             median = fresh
     assert followed > 50
+
+
+def test_sums_of_no_rows_are_zero(monkeypatch):
+    """A chunk whose rows all have weight 0 has no border rows to sum."""
+    rows, labels = _core.Rows(np.zeros((0, 3))), np.zeros(0, np.int32)
+    monkeypatch.setattr(np, "empty", lambda shape, *_: np.full(shape, np.nan))
+    sums = _core.ClusterSums.of(rows, labels, 2)
+    assert_array_equal(sums.by_column(), np.zeros((2, 3)))
+    assert sums.empty_clusters().tolist() == [0, 1]

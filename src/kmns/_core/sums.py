@@ -22,7 +22,7 @@ class ClusterSums:
     @classmethod
     def of(cls, rows: Rows, labels: Labels, k: int) -> ClusterSums:
         """Sum the rows of each of k clusters."""
-        parts = np.empty((k, 2, rows.values.shape[1] + 2))
+        parts = np.zeros((k, 2, rows.values.shape[1] + 2))  # No kernel is called for no rows
         kernel = FORTRAN[rows.values.dtype].sum_clusters
         rows.pass_to(kernel, rows.weights, labels, parts.T, threads_for(rows, 1))
         return cls(parts)
