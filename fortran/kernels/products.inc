@@ -9,15 +9,18 @@ real(rp), intent(out) :: squares(width, places / width, count)
 real(rp) :: total(width, product_rows), sums(product_rows)
 integer :: panel, done, passed, columns, column, point, lane
 
+lengths = 0
 do done = 0, count - 1, product_rows
-    sums = 0
-    do column = 1, length
-        !GCC$ unroll 8
-        do point = 1, product_rows
-            sums(point) = sums(point) + points(column, done + point)**2
+    do passed = 0, length - 1, stretch
+        sums = 0
+        do column = passed + 1, min(passed + stretch, length)
+            !GCC$ unroll 8
+            do point = 1, product_rows
+                sums(point) = sums(point) + points(column, done + point)**2
+            end do
         end do
+        lengths(done + 1:done + product_rows) = lengths(done + 1:done + product_rows) + sums
     end do
-    lengths(done + 1:done + product_rows) = sums
 end do
 do panel = 1, size(panels, 3)
     do passed = 0, length - 1, stretch
