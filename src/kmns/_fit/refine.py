@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -39,11 +40,10 @@ def refined(
     if len(sample.rows.values) > k:
         start = partition_from(sample.rows, geometry, centers, _tuning.ITERATIONS_BEFORE_SWAPS)
         search = SwapSearch(sample.rows, start)
-        for number, _ in enumerate(search.run(_effort(rows, k, patience), rng), start=1):
-            if rules.report and rules.report(Progress("refine", number, 0, fit.inertia)):
-                del start, sample
-                so_far = fit_from(rows, geometry, search.centers(), "lloyd", Rules(max_iter=1))
-                return dataclasses.replace(best_of([fit, so_far]), stop_reason="callback")
+        if _run_until_stopped(search.run(_effort(rows, k, patience), rng), fit, rules):
+            del start, sample
+            so_far = fit_from(rows, geometry, search.centers(), "lloyd", Rules(max_iter=1))
+            return _best_when_stopped(fit, so_far)
         centers = sample.carry(search.centers(), geometry)
         del start, search
     del sample
@@ -68,14 +68,25 @@ def _refined_sparse(
     if not fit.cluster_weights.all():  # Every row lies on a centre
         return fit
     search = SparseSwaps(rows, fit.labels, len(fit.sizes))
-    for number, _ in enumerate(search.run(patience, rng), start=1):
-        if rules.report and rules.report(Progress("refine", number, 0, fit.inertia)):
-            so_far = fit_from(rows, geometry, search.clusters, "lloyd", Rules(max_iter=1))
-            return dataclasses.replace(best_of([fit, so_far]), stop_reason="callback")
+    if _run_until_stopped(search.run(patience, rng), fit, rules):
+        so_far = fit_from(rows, geometry, search.clusters, "lloyd", Rules(max_iter=1))
+        return _best_when_stopped(fit, so_far)
     finished = fit_from(rows, geometry, search.clusters, "auto", rules)
     if finished.stop_reason == "callback":
-        return dataclasses.replace(best_of([fit, finished]), stop_reason="callback")
+        return _best_when_stopped(fit, finished)
     return best_of([finished, fit])
+
+
+def _run_until_stopped(rounds: Iterable[object], fit: Result, rules: Rules) -> bool:
+    """Run a search and report each round. Say if the callback cut it short."""
+    for number, _ in enumerate(rounds, start=1):
+        if rules.report and rules.report(Progress("refine", number, 0, fit.inertia)):
+            return True
+    return False
+
+
+def _best_when_stopped(fit: Result, so_far: Result) -> Result:
+    return dataclasses.replace(best_of([fit, so_far]), stop_reason="callback")
 
 
 def _effort(rows: MeasuredRows, k: int, patience: int | None) -> SwapEffort:

@@ -7,7 +7,7 @@ from kmns._core import SparsePartition, SparseRows
 from kmns._fit.compiled_run import Algorithm
 from kmns._fit.repair import repair
 from kmns._metrics import Geometry
-from kmns._statistics.inertia import weighted_sum
+from kmns._statistics.inertia import inertia_of, weighted_sum
 from kmns._types import Floats, Integers, Labels, StopReason
 
 _TRANSFERS = "hartigan-wong"
@@ -71,8 +71,7 @@ class SparseRun:
     def inertia(self) -> float:
         """See `Run.inertia`."""
         if self._every_row_on_a_center:
-            costs = self._geometry.costs(self._rows, *self._every_row_on_a_center)
-            return weighted_sum(self._rows, costs)
+            return inertia_of(self._rows, self._geometry, *self._every_row_on_a_center)
         squares = self._clusters.squares(self._rows, self._clusters.labels)
         return weighted_sum(self._rows, squares) / self._geometry.square_per_cost
 
